@@ -1,0 +1,143 @@
+//! EC2: security groups and their rules, tags, interfaces, launch templates, and one fixed network.
+
+mod groups;
+mod interfaces;
+mod listing;
+mod network;
+mod permission;
+mod rules;
+mod tags;
+mod templates;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use self::groups::Group;
+use self::interfaces::Interface;
+use self::permission::Direction::{Egress, Ingress};
+use self::rules::Rule;
+use self::tags::Tags;
+use self::templates::Template;
+use crate::control::Settings;
+use crate::error::{ApiError, Result};
+use crate::names;
+use crate::query::Params;
+use crate::xml::Xml;
+
+/// AWS's own services may write `aws:` tags, and their interfaces are theirs alone to delete.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    Customer,
+    Eks,
+}
+
+#[derive(Default)]
+pub struct Ec2 {
+    groups: Vec<Group>,
+    rules: Vec<Rule>,
+    interfaces: Vec<Interface>,
+    templates: Vec<Template>,
+    /// By resource id. Every resource has an entry, even without tags.
+    tags: BTreeMap<String, Tags>,
+    /// By operation and client token.
+    replays: HashMap<(String, String), (Params, Xml)>,
+}
+
+impl Ec2 {
+    pub fn seeded() -> Self {
+        let mut ec2 = Self::default();
+        ec2.seed_network_tags();
+        ec2.add_group("sg-00000000000000001", "bastion", "Bastion hosts", Tags::new());
+        ec2.add_group("sg-00000000000000002", "ci", "CI runners", Tags::new());
+        ec2
+    }
+
+    pub fn handle(&mut self, operation: &str, params: &Params, settings: &Settings, caller: Caller) -> Result<Xml> {
+        if params.text("DryRun") == Some("true") {
+            let message = "Request would have succeeded, but DryRun flag is set.";
+            return Err(ApiError::new("DryRunOperation", message).with_status(412));
+        }
+        let replay_key = params.text("ClientToken").map(|token| (operation.to_owned(), token.to_owned()));
+        let result = match replay_key.as_ref().and_then(|key| self.replays.get(key)) {
+            Some((earlier, result)) if earlier == params => result.clone(),
+            Some(_) => {
+                let message = "The client token was already used with other parameters.";
+                return Err(ApiError::new("IdempotentParameterMismatch", message));
+            }
+            None => self.run(operation, params, settings, caller)?,
+        };
+        if let Some(key) = replay_key {
+            self.replays.insert(key, (params.clone(), result.clone()));
+        }
+        Ok(result
+            .named(format!("{operation}Response"))
+            .in_namespace("http://ec2.amazonaws.com/doc/2016-11-15/")
+            .field("requestId", names::uuid()))
+    }
+
+    fn run(&mut self, operation: &str, params: &Params, settings: &Settings, caller: Caller) -> Result<Xml> {
+        let &Settings { page_size, rule_quota, .. } = settings;
+        match operation {
+            "CreateSecurityGroup" => self.create_group(params, caller),
+            "DeleteSecurityGroup" => self.delete_group(params),
+            "DescribeSecurityGroups" => self.describe_groups(params, page_size),
+            "AuthorizeSecurityGroupIngress" => self.authorize(Ingress, params, rule_quota),
+            "AuthorizeSecurityGroupEgress" => self.authorize(Egress, params, rule_quota),
+            "RevokeSecurityGroupIngress" => self.revoke(Ingress, params),
+            "RevokeSecurityGroupEgress" => self.revoke(Egress, params),
+            "DescribeSecurityGroupRules" => self.describe_rules(params, page_size),
+            "ModifySecurityGroupRules" => self.modify_rules(params),
+            "UpdateSecurityGroupRuleDescriptionsIngress" => self.update_descriptions(Ingress, params),
+            "UpdateSecurityGroupRuleDescriptionsEgress" => self.update_descriptions(Egress, params),
+            "CreateTags" => self.create_tags(params, caller),
+            "DeleteTags" => self.delete_tags(params),
+            "DescribeTags" => self.describe_tags(params, page_size),
+            "CreateNetworkInterface" => self.create_interface(params, caller),
+            "DeleteNetworkInterface" => self.delete_interface(params, caller),
+            "DescribeNetworkInterfaces" => self.describe_interfaces(params, page_size),
+            "CreateLaunchTemplate" => self.create_template(params),
+            "CreateLaunchTemplateVersion" => self.create_template_version(params),
+            "ModifyLaunchTemplate" => self.modify_template(params),
+            "DeleteLaunchTemplate" => self.delete_template(params),
+            "DescribeLaunchTemplates" => self.describe_templates(params, page_size),
+            "DescribeLaunchTemplateVersions" => self.describe_template_versions(params, page_size),
+            "DescribeVpcs" => self.describe_vpcs(params, page_size),
+            "DescribeVpcAttribute" => network::describe_vpc_attribute(params),
+            "DescribeSubnets" => self.describe_subnets(params, page_size),
+            "DescribeManagedPrefixLists" => network::describe_managed_prefix_lists(params, page_size),
+            "GetManagedPrefixListEntries" => network::prefix_list_entries(params, page_size),
+            "DescribePrefixLists" => network::describe_prefix_lists(params, page_size),
+            _ => Err(ApiError::unsupported("ec2", operation)),
+        }
+    }
+
+    /// EC2's part of the control API's state.
+    pub fn state(&self) -> [(&'static str, Value); 4] {
+        [
+            ("security_groups", self.groups.iter().map(|group| group.state(self.tags_of(&group.id))).collect()),
+            ("rules", self.rules.iter().map(|rule| rule.state(self.tags_of(&rule.id))).collect()),
+            ("network_interfaces", self.interfaces.iter().map(|each| each.state(self.tags_of(&each.id))).collect()),
+            ("launch_templates", self.templates.iter().map(Template::state).collect()),
+        ]
+    }
+}
+
+fn success() -> Xml {
+    Xml::item().field("return", true)
+}
+
+/// The error for an id that names nothing, which EC2 words by the kind of id.
+fn not_found(id: &str) -> ApiError {
+    let (code, noun) = match id.split_once('-').map(|(prefix, _)| prefix) {
+        Some("sg") => ("InvalidGroup.NotFound", "security group"),
+        Some("sgr") => ("InvalidSecurityGroupRuleId.NotFound", "security group rule ID"),
+        Some("eni") => ("InvalidNetworkInterfaceID.NotFound", "networkInterface ID"),
+        Some("lt") => ("InvalidLaunchTemplateId.NotFound", "launch template ID"),
+        Some("vpc") => ("InvalidVpcID.NotFound", "vpc ID"),
+        Some("subnet") => ("InvalidSubnetID.NotFound", "subnet ID"),
+        Some("pl") => ("InvalidPrefixListID.NotFound", "prefix list ID"),
+        _ => return ApiError::new("InvalidID", format!("The ID '{id}' is not valid")),
+    };
+    ApiError::new(code, format!("The {noun} '{id}' does not exist"))
+}

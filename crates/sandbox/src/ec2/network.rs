@@ -1,0 +1,178 @@
+//! The fixed network: one VPC, three private subnets and the S3 prefix list.
+
+use std::net::Ipv4Addr;
+
+use super::listing::{Listing, USUAL_PAGE_SIZES};
+use super::tags::Tags;
+use super::{Ec2, not_found};
+use crate::error::Result;
+use crate::names::{self, ACCOUNT, REGION};
+use crate::query::{Params, invalid};
+use crate::xml::Xml;
+
+pub const VPC_ID: &str = "vpc-00000000000000001";
+const VPC_CIDR: &str = "10.0.0.0/16";
+pub const S3_PREFIX_LIST_ID: &str = "pl-00000000000000001";
+/// Documentation ranges stand in for S3's addresses, so that none leads anywhere.
+const S3_CIDRS: [&str; 2] = ["198.51.100.0/24", "203.0.113.0/24"];
+
+pub struct Subnet {
+    pub id: &'static str,
+    number: u8,
+    zone_letter: char,
+}
+
+static SUBNETS: [Subnet; 3] = [
+    Subnet { id: "subnet-00000000000000001", number: 1, zone_letter: 'a' },
+    Subnet { id: "subnet-00000000000000002", number: 2, zone_letter: 'b' },
+    Subnet { id: "subnet-00000000000000003", number: 3, zone_letter: 'c' },
+];
+
+impl Subnet {
+    pub fn find(id: &str) -> Result<&'static Self> {
+        SUBNETS.iter().find(|subnet| subnet.id == id).ok_or_else(|| not_found(id))
+    }
+
+    pub fn zone(&self) -> String {
+        format!("{REGION}{}", self.zone_letter)
+    }
+
+    /// AWS reserves the first four addresses and the last.
+    pub fn usable_addresses(&self) -> impl Iterator<Item = Ipv4Addr> {
+        (4..255).map(|host| Ipv4Addr::new(10, 0, self.number, host))
+    }
+}
+
+const VPC_LISTING: Listing = Listing {
+    set: "vpcSet",
+    ids: Some(("VpcId", "vpcId")),
+    filters: &[
+        ("vpc-id", "vpcId"),
+        ("cidr", "cidrBlock"),
+        ("cidr-block", "cidrBlock"),
+        ("is-default", "isDefault"),
+        ("isDefault", "isDefault"),
+        ("owner-id", "ownerId"),
+        ("state", "state"),
+        ("tag-key", "tagSet/item/key"),
+    ],
+    page_sizes: USUAL_PAGE_SIZES,
+};
+
+const SUBNET_LISTING: Listing = Listing {
+    set: "subnetSet",
+    ids: Some(("SubnetId", "subnetId")),
+    filters: &[
+        ("subnet-id", "subnetId"),
+        ("vpc-id", "vpcId"),
+        ("availability-zone", "availabilityZone"),
+        ("availability-zone-id", "availabilityZoneId"),
+        ("cidr-block", "cidrBlock"),
+        ("default-for-az", "defaultForAz"),
+        ("map-public-ip-on-launch", "mapPublicIpOnLaunch"),
+        ("state", "state"),
+        ("tag-key", "tagSet/item/key"),
+    ],
+    page_sizes: USUAL_PAGE_SIZES,
+};
+
+const PREFIX_LIST_LISTING: Listing = Listing {
+    set: "prefixListSet",
+    ids: Some(("PrefixListId", "prefixListId")),
+    filters: &[("prefix-list-id", "prefixListId"), ("prefix-list-name", "prefixListName"), ("owner-id", "ownerId")],
+    page_sizes: 1..=100,
+};
+
+const ENTRY_LISTING: Listing = Listing { set: "entrySet", ids: None, filters: &[], page_sizes: 1..=100 };
+
+impl Ec2 {
+    pub(super) fn seed_network_tags(&mut self) {
+        let named = |name: String| Tags::from([("Name".to_owned(), name)]);
+        self.tags.insert(VPC_ID.into(), named("sandbox".into()));
+        for subnet in &SUBNETS {
+            self.tags.insert(subnet.id.into(), named(format!("private-{}", subnet.zone())));
+        }
+    }
+
+    pub(super) fn describe_vpcs(&self, params: &Params, page_size: usize) -> Result<Xml> {
+        let association = Xml::item()
+            .field("associationId", "vpc-cidr-assoc-00000000000000001")
+            .field("cidrBlock", VPC_CIDR)
+            .child(Xml::new("cidrBlockState").field("state", "associated"));
+        let vpc = Xml::item()
+            .field("vpcId", VPC_ID)
+            .field("ownerId", ACCOUNT)
+            .field("state", "available")
+            .field("cidrBlock", VPC_CIDR)
+            .list("cidrBlockAssociationSet", [association])
+            .field("dhcpOptionsId", "dopt-00000000000000001")
+            .field("instanceTenancy", "default")
+            .field("isDefault", false)
+            .child(self.tag_set(VPC_ID));
+        VPC_LISTING.answer([vpc], params, page_size)
+    }
+
+    pub(super) fn describe_subnets(&self, params: &Params, page_size: usize) -> Result<Xml> {
+        let subnets = SUBNETS.iter().map(|subnet| {
+            Xml::item()
+                .field("subnetId", subnet.id)
+                .field("subnetArn", names::ec2_arn("subnet", subnet.id))
+                .field("vpcId", VPC_ID)
+                .field("ownerId", ACCOUNT)
+                .field("state", "available")
+                .field("cidrBlock", format!("10.0.{}.0/24", subnet.number))
+                .field("availableIpAddressCount", self.free_addresses(subnet).len())
+                .field("availabilityZone", subnet.zone())
+                .field("availabilityZoneId", format!("use1-az{}", subnet.number))
+                .field("defaultForAz", false)
+                .field("mapPublicIpOnLaunch", false)
+                .field("assignIpv6AddressOnCreation", false)
+                .list("ipv6CidrBlockAssociationSet", [])
+                .child(self.tag_set(subnet.id))
+        });
+        SUBNET_LISTING.answer(subnets, params, page_size)
+    }
+}
+
+pub fn describe_vpc_attribute(params: &Params) -> Result<Xml> {
+    let id = params.required("VpcId")?;
+    if id != VPC_ID {
+        return Err(not_found(id));
+    }
+    let attribute = params.required("Attribute")?;
+    let enabled = match attribute {
+        "enableDnsSupport" | "enableDnsHostnames" => true,
+        "enableNetworkAddressUsageMetrics" => false,
+        _ => return Err(invalid(format!("Value ({attribute}) for parameter attribute is invalid."))),
+    };
+    Ok(Xml::item().field("vpcId", id).child(Xml::new(attribute).field("value", enabled)))
+}
+
+fn s3_prefix_list() -> Xml {
+    Xml::item().field("prefixListId", S3_PREFIX_LIST_ID).field("prefixListName", format!("com.amazonaws.{REGION}.s3"))
+}
+
+/// A list that AWS owns reports neither a maximum size nor a version (user report).
+pub fn describe_managed_prefix_lists(params: &Params, page_size: usize) -> Result<Xml> {
+    let list = s3_prefix_list()
+        .field("prefixListArn", format!("arn:aws:ec2:{REGION}:aws:prefix-list/{S3_PREFIX_LIST_ID}"))
+        .field("addressFamily", "IPv4")
+        .field("state", "create-complete")
+        .field("ownerId", "AWS")
+        .list("tagSet", []);
+    PREFIX_LIST_LISTING.answer([list], params, page_size)
+}
+
+pub fn describe_prefix_lists(params: &Params, page_size: usize) -> Result<Xml> {
+    let list = s3_prefix_list().list("cidrSet", S3_CIDRS.map(|cidr| Xml::leaf("item", cidr)));
+    PREFIX_LIST_LISTING.answer([list], params, page_size)
+}
+
+pub fn prefix_list_entries(params: &Params, page_size: usize) -> Result<Xml> {
+    match params.required("PrefixListId")? {
+        S3_PREFIX_LIST_ID => {
+            ENTRY_LISTING.answer(S3_CIDRS.map(|cidr| Xml::item().field("cidr", cidr)), params, page_size)
+        }
+        other => Err(not_found(other)),
+    }
+}

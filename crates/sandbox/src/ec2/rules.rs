@@ -1,0 +1,234 @@
+//! Security group rules. A call that changes several changes all or none (assumed).
+
+use serde_json::{Value, json};
+
+use super::listing::{Listing, USUAL_PAGE_SIZES};
+use super::network::S3_PREFIX_LIST_ID;
+use super::permission::{self, Direction, Peer, Permission};
+use super::tags::{self, Tags};
+use super::{Caller, Ec2, not_found, success};
+use crate::error::{ApiError, Result};
+use crate::names::{self, ACCOUNT};
+use crate::query::{Params, invalid, missing};
+use crate::xml::Xml;
+
+const LISTING: Listing = Listing {
+    set: "securityGroupRuleSet",
+    ids: Some(("SecurityGroupRuleId", "securityGroupRuleId")),
+    filters: &[("group-id", "groupId"), ("security-group-rule-id", "securityGroupRuleId")],
+    page_sizes: USUAL_PAGE_SIZES,
+};
+
+#[derive(Clone)]
+pub struct Rule {
+    pub id: String,
+    pub group_id: String,
+    direction: Direction,
+    pub permission: Permission,
+}
+
+impl Rule {
+    pub fn new(group_id: &str, direction: Direction, permission: Permission) -> Self {
+        Self { id: names::ec2_id("sgr"), group_id: group_id.to_owned(), direction, permission }
+    }
+
+    pub fn state(&self, tags: &Tags) -> Value {
+        let Permission { traffic, peer, description } = &self.permission;
+        json!({
+            "id": self.id,
+            "group_id": self.group_id,
+            "direction": if self.direction == Direction::Egress { "egress" } else { "ingress" },
+            "protocol": traffic.protocol,
+            "from_port": traffic.from_port,
+            "to_port": traffic.to_port,
+            "peer": peer.to_string(),
+            "description": description,
+            "tags": tags,
+        })
+    }
+
+    /// What listed and revoked rules have in common: all but the peer.
+    fn summary(&self) -> Xml {
+        let Permission { traffic, description, .. } = &self.permission;
+        Xml::item()
+            .field("securityGroupRuleId", &self.id)
+            .field("groupId", &self.group_id)
+            .field("isEgress", self.direction == Direction::Egress)
+            .field("ipProtocol", &traffic.protocol)
+            .field("fromPort", traffic.from_port)
+            .field("toPort", traffic.to_port)
+            .optional("description", description.as_ref())
+    }
+}
+
+impl Ec2 {
+    pub(super) fn rules_of(&self, group_id: &str, direction: Direction) -> impl Iterator<Item = &Rule> {
+        self.rules.iter().filter(move |rule| rule.group_id == group_id && rule.direction == direction)
+    }
+
+    pub(super) fn add_rule(&mut self, rule: Rule, tags: Tags) {
+        self.tags.insert(rule.id.clone(), tags);
+        self.rules.push(rule);
+    }
+
+    pub(super) fn remove_rules(&mut self, is_unwanted: impl Fn(&Rule) -> bool) -> Vec<Rule> {
+        let removed: Vec<Rule> = self.rules.extract_if(.., |rule| is_unwanted(rule)).collect();
+        for rule in &removed {
+            self.tags.remove(&rule.id);
+        }
+        removed
+    }
+
+    pub(super) fn authorize(&mut self, direction: Direction, params: &Params, quota: usize) -> Result<Xml> {
+        let group_id = self.target_group(params)?;
+        let tags = tags::specified(params, "security-group-rule", Caller::Customer)?;
+        let permissions = Permission::parse_all(params)?;
+        for (index, permission) in permissions.iter().enumerate() {
+            self.check_peer_exists(&permission.peer)?;
+            if permissions.iter().take(index).any(|earlier| earlier.is_same_rule(permission)) {
+                return Err(invalid("The same permission must not appear multiple times"));
+            }
+        }
+        if let Some(repeat) = permissions.iter().find(|new| self.find_equal(group_id, direction, new).is_ok()) {
+            return Err(repeat.already_exists());
+        }
+        let existing = self.rules_of(group_id, direction).map(|rule| &rule.permission);
+        check_quota(existing.chain(&permissions), quota)?;
+
+        let mut created = Vec::new();
+        for permission in permissions {
+            let rule = Rule::new(group_id, direction, permission);
+            self.add_rule(rule.clone(), tags.clone());
+            created.push(self.rule_item(&rule));
+        }
+        Ok(success().list("securityGroupRuleSet", created))
+    }
+
+    /// Outside a default VPC, one unmatched rule fails the call and nothing is revoked (API model).
+    pub(super) fn revoke(&mut self, direction: Direction, params: &Params) -> Result<Xml> {
+        let group_id = self.target_group(params)?;
+        let given_ids = params.texts("SecurityGroupRuleId");
+        let mut ids = Vec::new();
+        if given_ids.is_empty() {
+            for permission in Permission::parse_all(params)? {
+                ids.push(self.find_equal(group_id, direction, &permission)?.id.clone());
+            }
+        } else if !params.list("IpPermissions").is_empty() {
+            let message = "Specify either rule IDs or IP permissions, but not both.";
+            return Err(ApiError::new("InvalidParameterCombination", message));
+        }
+        for id in given_ids {
+            ids.push(self.find_by_id(group_id, direction, id)?.id.clone());
+        }
+        let revoked = self.remove_rules(|rule| ids.contains(&rule.id));
+        let items =
+            revoked.iter().map(|rule| rule.summary().field(rule.permission.peer.field(), &rule.permission.peer));
+        Ok(success().list("revokedSecurityGroupRuleSet", items))
+    }
+
+    pub(super) fn describe_rules(&self, params: &Params, page_size: usize) -> Result<Xml> {
+        LISTING.answer(self.rules.iter().map(|rule| self.rule_item(rule)), params, page_size)
+    }
+
+    pub(super) fn modify_rules(&mut self, params: &Params) -> Result<Xml> {
+        let group_id = self.target_group(params)?;
+        let updates = params.list("SecurityGroupRule");
+        if updates.is_empty() {
+            return Err(missing("securityGroupRules"));
+        }
+        let mut rules = self.rules.clone();
+        for update in updates {
+            let id = update.required("SecurityGroupRuleId")?;
+            let replacement = update.get("SecurityGroupRule").ok_or_else(|| missing("securityGroupRule"))?;
+            let replacement = Permission::parse_replacement(replacement)?;
+            self.check_peer_exists(&replacement.peer)?;
+            let rule = rules
+                .iter_mut()
+                .find(|rule| rule.id == id && rule.group_id == group_id)
+                .ok_or_else(|| not_found(id))?;
+            // A CIDR cannot become a group (user report); assumed for the other kinds.
+            let (was, becomes) = (rule.permission.peer.field(), replacement.peer.field());
+            if was != becomes {
+                return Err(invalid(format!("You may not specify {becomes} for an existing {was} rule.")));
+            }
+            rule.permission = replacement;
+        }
+        let own: Vec<&Rule> = rules.iter().filter(|rule| rule.group_id == group_id).collect();
+        for (index, rule) in own.iter().enumerate() {
+            let equal =
+                |other: &&Rule| other.direction == rule.direction && other.permission.is_same_rule(&rule.permission);
+            if own.iter().take(index).any(equal) {
+                return Err(rule.permission.already_exists());
+            }
+        }
+        self.rules = rules;
+        Ok(success())
+    }
+
+    /// A rule named without a description loses the one that it has (API model).
+    pub(super) fn update_descriptions(&mut self, direction: Direction, params: &Params) -> Result<Xml> {
+        let group_id = self.target_group(params)?;
+        let mut descriptions = Vec::new();
+        for update in params.list("SecurityGroupRuleDescription") {
+            let rule = self.find_by_id(group_id, direction, update.required("SecurityGroupRuleId")?)?;
+            descriptions.push((rule.id.clone(), permission::description(update)?));
+        }
+        if descriptions.is_empty() {
+            for permission in Permission::parse_all(params)? {
+                descriptions
+                    .push((self.find_equal(group_id, direction, &permission)?.id.clone(), permission.description));
+            }
+        }
+        for (id, description) in descriptions {
+            if let Some(rule) = self.rules.iter_mut().find(|rule| rule.id == id) {
+                rule.permission.description = description;
+            }
+        }
+        Ok(success())
+    }
+
+    fn find_by_id(&self, group_id: &str, direction: Direction, id: &str) -> Result<&Rule> {
+        self.rules_of(group_id, direction).find(|rule| rule.id == id).ok_or_else(|| not_found(id))
+    }
+
+    fn find_equal(&self, group_id: &str, direction: Direction, permission: &Permission) -> Result<&Rule> {
+        self.rules_of(group_id, direction).find(|rule| rule.permission.is_same_rule(permission)).ok_or_else(|| {
+            ApiError::new("InvalidPermission.NotFound", "The specified rule does not exist in this security group.")
+        })
+    }
+
+    fn check_peer_exists(&self, peer: &Peer) -> Result<()> {
+        match peer {
+            Peer::Group(id) => self.group(id).map(drop),
+            Peer::PrefixList(id) if id != S3_PREFIX_LIST_ID => Err(not_found(id)),
+            _ => Ok(()),
+        }
+    }
+
+    fn rule_item(&self, rule: &Rule) -> Xml {
+        let peer = match &rule.permission.peer {
+            Peer::Group(id) => Xml::new("referencedGroupInfo").field("groupId", id).field("userId", ACCOUNT),
+            other => Xml::leaf(other.field(), other),
+        };
+        rule.summary()
+            .child(peer)
+            .field("groupOwnerId", ACCOUNT)
+            .field("securityGroupRuleArn", names::ec2_arn("security-group-rule", &rule.id))
+            .child(self.tag_set(&rule.id))
+    }
+}
+
+/// The quota holds per direction and family. A group counts in both families (user guide), and the S3 list as one
+/// IPv4 rule (user report).
+fn check_quota<'a>(permissions: impl Iterator<Item = &'a Permission>, quota: usize) -> Result<()> {
+    let (ipv4, ipv6) = permissions.fold((0, 0), |(ipv4, ipv6), permission| match permission.peer {
+        Peer::Ipv4(_) | Peer::PrefixList(_) => (ipv4 + 1, ipv6),
+        Peer::Ipv6(_) => (ipv4, ipv6 + 1),
+        Peer::Group(_) => (ipv4 + 1, ipv6 + 1),
+    });
+    if ipv4 > quota || ipv6 > quota {
+        let message = "The maximum number of rules per security group has been reached.";
+        return Err(ApiError::new("RulesPerSecurityGroupLimitExceeded", message));
+    }
+    Ok(())
+}

@@ -1,0 +1,251 @@
+//! A cluster's updates.
+
+use serde_json::{Value, json};
+
+use super::cluster::Cluster;
+use super::cluster_config::{self, AUTO_MODE_IS_ALL_OR_NOTHING, COMPONENTS};
+use super::context::Context;
+use super::shape::AUTHENTICATION_MODES;
+use super::update::{Outcome, RunningUpdate, Update, Work};
+use super::versions::Version;
+use super::{Document, cluster_group, invalid_parameter, invalid_request, pick};
+use crate::error::Result;
+
+/// How many minor versions nodes may trail the control plane (user guide; the API model allows none).
+const MAX_SKEW: u16 = 3;
+
+/// Each kind of configuration update, with the request fields that select it and their names in the update object.
+const KINDS: &[(&str, &[(&str, &str)])] = &[
+    (
+        "EndpointAccessUpdate",
+        &[
+            ("/resourcesVpcConfig/endpointPublicAccess", "EndpointPublicAccess"),
+            ("/resourcesVpcConfig/endpointPrivateAccess", "EndpointPrivateAccess"),
+            ("/resourcesVpcConfig/publicAccessCidrs", "PublicAccessCidrs"),
+        ],
+    ),
+    (
+        "VpcConfigUpdate",
+        &[("/resourcesVpcConfig/subnetIds", "Subnets"), ("/resourcesVpcConfig/securityGroupIds", "SecurityGroups")],
+    ),
+    ("ControlPlaneEgressUpdate", &[("/resourcesVpcConfig/controlPlaneEgressMode", "ControlPlaneEgressMode")]),
+    ("LoggingUpdate", &[("/logging", "ClusterLogging")]),
+    ("AccessConfigUpdate", &[("/accessConfig/authenticationMode", "AuthenticationMode")]),
+    ("UpgradePolicyUpdate", &[("/upgradePolicy/supportType", "UpgradePolicy")]),
+    ("ZonalShiftConfigUpdate", &[("/zonalShiftConfig/enabled", "ZonalShiftConfig")]),
+    (
+        "AutoModeUpdate",
+        &[
+            ("/computeConfig", "ComputeConfig"),
+            ("/kubernetesNetworkConfig", "KubernetesNetworkConfig"),
+            ("/storageConfig", "StorageConfig"),
+        ],
+    ),
+    ("RemoteNetworkConfigUpdate", &[("/remoteNetworkConfig", "RemoteNetworkConfig")]),
+    ("DeletionProtectionUpdate", &[("/deletionProtection", "DeletionProtection")]),
+    ("ControlPlaneScalingConfigUpdate", &[("/controlPlaneScalingConfig/tier", "UpdatedTier")]),
+    (
+        "ControlPlaneComponentConfigUpdate",
+        &[
+            ("/kubeApiServerConfig", "KubeApiServerConfig"),
+            ("/kubeSchedulerConfig", "KubeSchedulerConfig"),
+            ("/kubeControllerManagerConfig", "KubeControllerManagerConfig"),
+        ],
+    ),
+];
+
+impl Cluster {
+    pub async fn update_config(&mut self, input: &Value, work: Work, context: &mut Context<'_>) -> Result<Value> {
+        let mut requested = KINDS.iter().filter_map(|(kind, fields)| {
+            let given = fields.iter().filter_map(|(pointer, name)| Some((*name, input.pointer(pointer)?.clone())));
+            Some((*kind, given.collect::<Vec<_>>())).filter(|(_, params)| !params.is_empty())
+        });
+        let (kind, params) = match (requested.next(), requested.next()) {
+            (Some(only), None) => only,
+            (None, _) => return Err(invalid_parameter("The type for cluster update was not provided.")),
+            // User report.
+            _ => return Err(invalid_parameter("Only one type of update can be allowed.")),
+        };
+        self.require_idle(kind)?;
+
+        let changes = self.config_changes(kind, input, context).await?;
+        // User reports for the endpoint and logging; assumed for the other kinds.
+        if in_any_order(&self.description.overlaid(&changes)) == in_any_order(&self.description) {
+            return Err(invalid_parameter(match kind {
+                "LoggingUpdate" => "No changes needed for the logging config provided".to_owned(),
+                _ => format!("Cluster is already at the desired configuration for {kind}"),
+            }));
+        }
+        Ok(self.updates.start(Update { kind, changes, params }, work))
+    }
+
+    async fn config_changes(&self, kind: &str, input: &Value, context: &mut Context<'_>) -> Result<Value> {
+        let cluster = &self.description;
+        let merged = |field: &str| cluster[field].overlaid(&input[field]);
+        Ok(match kind {
+            "EndpointAccessUpdate" => {
+                let network = &cluster["kubernetesNetworkConfig"];
+                json!({ "resourcesVpcConfig": cluster_config::with_endpoint_access(merged("resourcesVpcConfig"), network)? })
+            }
+            "VpcConfigUpdate" => {
+                self.check_new_placement(&merged("resourcesVpcConfig"), context).await?;
+                json!({ "resourcesVpcConfig": merged("resourcesVpcConfig") })
+            }
+            "ControlPlaneEgressUpdate" => json!({ "resourcesVpcConfig": merged("resourcesVpcConfig") }),
+            "LoggingUpdate" => json!({ "logging": cluster_config::logging(&cluster["logging"], &input["logging"]) }),
+            "AccessConfigUpdate" => self.mode_changes(input["accessConfig"]["authenticationMode"].text())?,
+            "UpgradePolicyUpdate" => pick(input, &["upgradePolicy"]),
+            "ZonalShiftConfigUpdate" => pick(input, &["zonalShiftConfig"]),
+            "AutoModeUpdate" => self.auto_mode_changes(input, context).await?,
+            "RemoteNetworkConfigUpdate" => {
+                json!({ "remoteNetworkConfig": cluster_config::remote_networks(cluster, &input["remoteNetworkConfig"])? })
+            }
+            "DeletionProtectionUpdate" => pick(input, &["deletionProtection"]),
+            "ControlPlaneScalingConfigUpdate" => pick(input, &["controlPlaneScalingConfig"]),
+            _ => COMPONENTS.iter().filter(|part| !input[part].is_null()).map(|part| (*part, merged(part))).collect(),
+        })
+    }
+
+    /// New subnets must keep the VPC and the set of zones (user guide).
+    async fn check_new_placement(&self, vpc_config: &Value, context: &mut Context<'_>) -> Result<()> {
+        let present = context.subnets(&self.description["resourcesVpcConfig"]["subnetIds"].texts()).await?;
+        let on_outpost = !self.description["outpostConfig"].is_null();
+        let wanted = cluster_config::check_placement(vpc_config, on_outpost, context).await?;
+        if wanted.iter().any(|subnet| subnet.vpc_id != vpc_config["vpcId"].text()) {
+            return Err(invalid_parameter("Subnets specified must belong to the cluster's VPC"));
+        }
+        let zones = cluster_config::zones(&present);
+        if cluster_config::zones(&wanted) != zones {
+            return Err(invalid_parameter(format!(
+                "Provided subnets must belong to the same set of AZs as when the cluster was created: {zones:?}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// One step forward at a time (user report).
+    fn mode_changes(&self, wanted: &str) -> Result<Value> {
+        let present = self.description["accessConfig"]["authenticationMode"].text();
+        if !AUTHENTICATION_MODES.windows(2).any(|step| step == [present, wanted]) {
+            return Err(invalid_parameter(format!(
+                "Unsupported authentication mode update from {present} to {wanted}"
+            )));
+        }
+        Ok(json!({ "accessConfig": { "authenticationMode": wanted } }))
+    }
+
+    async fn auto_mode_changes(&self, input: &Value, context: &Context<'_>) -> Result<Value> {
+        if cluster_config::auto_mode_flags(input).contains(&None) {
+            return Err(invalid_parameter(AUTO_MODE_IS_ALL_OR_NOTHING));
+        }
+        let (network, asked_network) =
+            (&self.description["kubernetesNetworkConfig"], &input["kubernetesNetworkConfig"]);
+        let (compute, asked_compute) = (&self.description["computeConfig"], &input["computeConfig"]);
+        let fixed = [(network, asked_network, "ipFamily"), (network, asked_network, "serviceIpv4Cidr")];
+        for (present, asked, field) in fixed.into_iter().chain([(compute, asked_compute, "nodeRoleArn")]) {
+            if !present[field].is_null() && !asked[field].is_null() && present[field] != asked[field] {
+                return Err(invalid_parameter(format!("{field} cannot be changed.")));
+            }
+        }
+        let changes = json!({
+            "computeConfig": asked_compute,
+            "storageConfig": input["storageConfig"],
+            "kubernetesNetworkConfig": network.overlaid(&pick(asked_network, &["elasticLoadBalancing"])),
+        });
+        cluster_config::check_auto_mode(&self.description.overlaid(&changes), context).await?;
+        Ok(changes)
+    }
+
+    /// One minor version up, or back to the one before the last upgrade (user guide).
+    pub fn update_version(&mut self, input: &Value, work: Work) -> Result<Value> {
+        let (present, asked) = (self.version(), input["version"].text());
+        let wanted = Version::parse(asked)
+            .ok_or_else(|| invalid_parameter(format!("unsupported Kubernetes version {asked}")))?;
+        let kind = if wanted < present { "VersionRollback" } else { "VersionUpdate" };
+        self.require_idle(kind)?;
+        if wanted.0 != present.0 + 1 && Some(wanted) != self.rollback_target {
+            return Err(invalid_parameter(format!(
+                "Unsupported Kubernetes minor version update from {present} to {wanted}"
+            )));
+        }
+        for (name, node_group) in &self.node_groups {
+            let version = Version::of(&node_group.description);
+            if version > wanted || version.0 + MAX_SKEW < wanted.0 {
+                return Err(invalid_parameter(format!(
+                    "Nodegroup {name} has version {version}, which a cluster at {wanted} does not support."
+                )));
+            }
+        }
+        let changes = json!({ "version": asked, "platformVersion": "eks.1" });
+        let params = vec![("Version", json!(asked)), ("PlatformVersion", json!("eks.1"))];
+        Ok(self.updates.start(Update { kind, changes, params }, work))
+    }
+
+    /// Encryption can be added but never changed or removed (API model).
+    pub fn associate_encryption(&mut self, input: &Value, work: Work) -> Result<Value> {
+        let kind = "AssociateEncryptionConfig";
+        self.require_idle(kind)?;
+        cluster_config::check_encryption(&input["encryptionConfig"])?;
+        if !self.description["encryptionConfig"].items().is_empty() {
+            return Err(invalid_request("Encryption is already enabled for this cluster."));
+        }
+        let params = vec![("EncryptionConfig", input["encryptionConfig"].clone())];
+        Ok(self.updates.start(Update { kind, changes: pick(input, &["encryptionConfig"]), params }, work))
+    }
+
+    pub fn update_platform(&mut self, work: Work) -> Result<Value> {
+        let kind = "PlatformVersionUpdate";
+        self.require_idle(kind)?;
+        let present: u32 = self.description["platformVersion"].text().trim_start_matches("eks.").parse().unwrap_or(0);
+        let next = json!(format!("eks.{}", present + 1));
+        let changes = json!({ "platformVersion": next });
+        Ok(self.updates.start(Update { kind, changes, params: vec![("PlatformVersion", next)] }, work))
+    }
+
+    fn require_idle(&self, kind: &str) -> Result<()> {
+        self.require_running()?;
+        self.updates.require_idle(kind, &format!("cluster {}", self.name()))
+    }
+
+    pub async fn advance_update(&mut self, context: &mut Context<'_>) {
+        if let Some(running) = self.updates.take_due() {
+            let outcome = self.carry_out(running, context).await;
+            self.updates.record(outcome);
+            // Even after a failure (API model).
+            self.description["status"] = json!("ACTIVE");
+        } else if self.updates.shows_in_status() {
+            self.description["status"] = json!("UPDATING");
+        }
+    }
+
+    async fn carry_out(&mut self, RunningUpdate { update, work }: RunningUpdate, context: &mut Context<'_>) -> Outcome {
+        work.planned_outcome()?;
+        let updated = self.description.overlaid(&update.changes);
+        match update.kind {
+            "VersionUpdate" | "VersionRollback" => {
+                self.replace_interfaces(&updated, context).await?;
+                cluster_group::restore_all(&updated, context).await?;
+                self.rollback_target = (update.kind == "VersionUpdate").then(|| self.version());
+            }
+            // The first two restore nothing (a single user report); assumed for the third.
+            "VpcConfigUpdate" => self.replace_interfaces(&updated, context).await?,
+            "EndpointAccessUpdate" | "PlatformVersionUpdate" => {}
+            _ => cluster_group::restore_tags_and_self_ingress(&updated, context).await?,
+        }
+        self.description = updated;
+        Ok(())
+    }
+}
+
+/// The value with every list sorted, since no list in a cluster's configuration is ordered.
+fn in_any_order(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), in_any_order(field))).collect(),
+        Value::Array(items) => {
+            let mut items: Vec<Value> = items.iter().map(in_any_order).collect();
+            items.sort_by_cached_key(Value::to_string);
+            Value::Array(items)
+        }
+        scalar => scalar.clone(),
+    }
+}

@@ -1,0 +1,178 @@
+//! EKS's calls to EC2 and IAM. They are Query calls either way, so local and upstream mode share one path.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use ipnet::Ipv4Net;
+
+use super::invalid_parameter;
+use crate::control::Settings;
+use crate::ec2::{Caller, Ec2};
+use crate::error::{ApiError, Result, found};
+use crate::identity::{self, RoleArn};
+use crate::query::Params;
+use crate::upstream::Upstream;
+use crate::xml::Xml;
+
+pub struct Context<'a> {
+    pub address: SocketAddr,
+    pub settings: &'a Settings,
+    pub local_ec2: &'a mut Ec2,
+    pub upstream: Option<&'a Upstream>,
+}
+
+/// A Query call under construction.
+pub struct Call {
+    action: &'static str,
+    pairs: Vec<(String, String)>,
+}
+
+impl Call {
+    pub fn new(action: &'static str) -> Self {
+        Self { action, pairs: Vec::new() }.with("Action", action)
+    }
+
+    pub fn with(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.pairs.push((name.into(), value.to_string()));
+        self
+    }
+
+    pub fn with_list(self, name: &str, values: &[impl ToString]) -> Self {
+        (1..).zip(values).fold(self, |call, (index, value)| call.with(format!("{name}.{index}"), value.to_string()))
+    }
+
+    pub fn with_tags(self, list: &str, tags: &[(String, String)]) -> Self {
+        (1..).zip(tags).fold(self, |call, (index, (key, value))| {
+            call.with(format!("{list}.{index}.Key"), key).with(format!("{list}.{index}.Value"), value)
+        })
+    }
+
+    fn creating(self, resource_type: &str, tags: &[(String, String)]) -> Self {
+        if tags.is_empty() {
+            return self;
+        }
+        self.with("TagSpecification.1.ResourceType", resource_type).with_tags("TagSpecification.1.Tag", tags)
+    }
+}
+
+pub struct Subnet {
+    pub vpc_id: String,
+    pub zone: String,
+    pub cidr: Ipv4Net,
+}
+
+pub struct Interface {
+    pub id: String,
+    pub address: Ipv4Addr,
+}
+
+impl Context<'_> {
+    pub async fn ec2(&mut self, call: Call) -> Result<Xml> {
+        let call = call.with("Version", "2016-11-15");
+        match self.upstream {
+            Some(upstream) => upstream.query("ec2", &call.pairs).await,
+            None => {
+                // A quota that a test has lowered is meant for the caller's rules, not for EKS's.
+                self.local_ec2.handle(call.action, &Params::from_pairs(&call.pairs), &Settings::default(), Caller::Eks)
+            }
+        }
+    }
+
+    /// Checks that a role can be handed to EKS. `if_missing` words the refusal, which differs by operation.
+    pub async fn passed_role(&self, arn: &str, if_missing: String) -> Result<RoleArn> {
+        let role = RoleArn::parse(arn).ok_or_else(|| invalid_parameter(format!("{arn} is not a valid role ARN.")))?;
+        let call = Call::new("GetRole").with("Version", "2010-05-08").with("RoleName", &role.name);
+        let answer = match self.upstream {
+            Some(upstream) => upstream.query("iam", &call.pairs).await,
+            None => identity::iam(call.action, &Params::from_pairs(&call.pairs)),
+        };
+        let answer = found(answer)?.ok_or_else(|| invalid_parameter(if_missing))?;
+        let own = answer.text("GetRoleResult/Role/Arn").and_then(RoleArn::parse);
+        if own.is_some_and(|own| own.account != role.account) {
+            // User report.
+            let refusal = ApiError::new("AccessDeniedException", "Cross-account pass role is not allowed.");
+            return Err(refusal.with_status(403));
+        }
+        Ok(role)
+    }
+
+    pub async fn subnets(&mut self, ids: &[&str]) -> Result<Vec<Subnet>> {
+        let mut subnets = Vec::new();
+        for id in ids {
+            let answer =
+                found(self.ec2(Call::new("DescribeSubnets").with("SubnetId.1", id)).await)?.unwrap_or_default();
+            let field = |name: &str| answer.text(&format!("subnetSet/item/{name}"));
+            let (Some(vpc_id), Some(zone)) = (field("vpcId"), field("availabilityZone")) else {
+                return Err(invalid_parameter(format!("The subnet ID '{id}' does not exist")));
+            };
+            let cidr = field("cidrBlock").and_then(|cidr| cidr.parse().ok()).unwrap_or_default();
+            subnets.push(Subnet { vpc_id: vpc_id.into(), zone: zone.into(), cidr });
+        }
+        Ok(subnets)
+    }
+
+    /// The group as DescribeSecurityGroups shows it.
+    pub async fn group(&mut self, id: &str) -> Result<Xml> {
+        let answer = self.ec2(Call::new("DescribeSecurityGroups").with("GroupId.1", id)).await?;
+        let group = answer.all("securityGroupInfo/item").into_iter().next().cloned();
+        group.ok_or_else(|| ApiError::new("InvalidGroup.NotFound", format!("The security group '{id}' does not exist")))
+    }
+
+    pub async fn check_groups(&mut self, ids: &[&str], vpc_id: &str) -> Result<()> {
+        for id in ids {
+            let group = self.group(id).await.map_err(as_invalid_parameter)?;
+            if group.text("vpcId") != Some(vpc_id) {
+                return Err(invalid_parameter(format!("Security group {id} is not in the same VPC as the subnets")));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn create_group(
+        &mut self,
+        name: &str,
+        description: &str,
+        vpc_id: &str,
+        tags: &[(String, String)],
+    ) -> Result<String> {
+        let call = Call::new("CreateSecurityGroup")
+            .with("GroupName", name)
+            .with("GroupDescription", description)
+            .with("VpcId", vpc_id)
+            .creating("security-group", tags);
+        Ok(self.ec2(call).await?.text("groupId").unwrap_or_default().to_owned())
+    }
+
+    pub async fn delete_group(&mut self, id: &str) -> Result<()> {
+        found(self.ec2(Call::new("DeleteSecurityGroup").with("GroupId", id)).await).map(drop)
+    }
+
+    pub async fn create_interface(
+        &mut self,
+        subnet_id: &str,
+        description: &str,
+        groups: &[impl ToString],
+        tags: &[(String, String)],
+    ) -> Result<Interface> {
+        let call = Call::new("CreateNetworkInterface")
+            .with("SubnetId", subnet_id)
+            .with("Description", description)
+            .with_list("SecurityGroupId", groups)
+            .creating("network-interface", tags);
+        let answer = self.ec2(call).await?;
+        let id = answer.text("networkInterface/networkInterfaceId").unwrap_or_default().to_owned();
+        let address = answer.text("networkInterface/privateIpAddress").and_then(|address| address.parse().ok());
+        Ok(Interface { id, address: address.unwrap_or(Ipv4Addr::UNSPECIFIED) })
+    }
+
+    /// An interface that cannot be deleted stays behind, where it shows by blocking its groups' deletion.
+    pub async fn delete_interfaces(&mut self, interfaces: Vec<Interface>) {
+        for interface in interfaces {
+            self.ec2(Call::new("DeleteNetworkInterface").with("NetworkInterfaceId", interface.id)).await.ok();
+        }
+    }
+}
+
+/// EKS passes on EC2's complaint about a parameter under its own code (user report).
+pub fn as_invalid_parameter(error: ApiError) -> ApiError {
+    if error.code.starts_with("Invalid") { invalid_parameter(error.message) } else { error }
+}

@@ -1,0 +1,140 @@
+//! Work that goes on after its call has been answered, and the update objects that report on it.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{Document, in_use, not_found};
+use crate::error::{ApiError, Result};
+use crate::names;
+
+/// Why work ended badly. It shows as a health issue or as an update's error.
+#[derive(Clone)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn as_health(&self) -> Value {
+        json!({ "issues": [{ "code": self.code, "message": self.message, "resourceIds": [] }] })
+    }
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        let code = match error.code.as_str() {
+            "InvalidGroup.NotFound" => "Ec2SecurityGroupNotFound",
+            "InvalidSubnetID.NotFound" => "Ec2SubnetNotFound",
+            "InvalidLaunchTemplateId.NotFound" => "Ec2LaunchTemplateNotFound",
+            "InsufficientFreeAddressesInSubnet" => "InsufficientFreeAddresses",
+            _ => "InternalFailure",
+        };
+        Self { code: code.into(), message: error.message }
+    }
+}
+
+pub type Outcome = std::result::Result<(), Failure>;
+
+pub struct Work {
+    started: Instant,
+    duration: Duration,
+    planned_failure: Option<Failure>,
+}
+
+impl Work {
+    pub fn new(duration: Duration, planned_failure: Option<Failure>) -> Self {
+        Self { started: Instant::now(), duration, planned_failure }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.started.elapsed() >= self.duration
+    }
+
+    pub fn planned_outcome(&self) -> Outcome {
+        self.planned_failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+pub struct Update {
+    pub kind: &'static str,
+    /// The fields of the resource's description that change when it succeeds.
+    pub changes: Value,
+    /// Names and values to show in the update object.
+    pub params: Vec<(&'static str, Value)>,
+}
+
+pub struct RunningUpdate {
+    pub update: Update,
+    pub work: Work,
+}
+
+/// One resource's updates. Only the last can be in progress.
+#[derive(Default)]
+pub struct Updates {
+    history: Vec<Value>,
+    running: Option<RunningUpdate>,
+}
+
+impl Updates {
+    /// One update at a time, whatever the resource's status says (user report).
+    pub fn require_idle(&self, action: &str, resource: &str) -> Result<()> {
+        match self.history.last().filter(|_| self.running.is_some()) {
+            Some(update) => Err(in_use(format!(
+                "Cannot {action} because {resource} currently has update {} in progress",
+                update["id"].text()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn start(&mut self, update: Update, work: Work) -> Value {
+        let params = update.params.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| {
+            json!({ "type": name, "value": value.as_str().map_or_else(|| value.to_string(), str::to_owned) })
+        });
+        let description = json!({
+            "id": names::uuid(),
+            "status": "InProgress",
+            "type": update.kind,
+            "params": params.collect::<Value>(),
+            "createdAt": names::epoch_seconds(),
+            "errors": [],
+        });
+        self.history.push(description.clone());
+        self.running = Some(RunningUpdate { update, work });
+        json!({ "update": description })
+    }
+
+    /// `UPDATING` appears late (API model): here, half way. EKS's own updates never show it (user report).
+    pub fn shows_in_status(&self) -> bool {
+        self.running.as_ref().is_some_and(|RunningUpdate { update, work }| {
+            update.kind != "PlatformVersionUpdate" && work.started.elapsed() >= work.duration / 2
+        })
+    }
+
+    /// The update whose time is up. The caller carries it out and then calls [`Self::record`].
+    pub fn take_due(&mut self) -> Option<RunningUpdate> {
+        self.running.take_if(|running| running.work.is_due())
+    }
+
+    pub fn record(&mut self, outcome: Outcome) {
+        let ending = match outcome {
+            Ok(()) => json!({ "status": "Successful" }),
+            Err(Failure { code, message }) => {
+                json!({ "status": "Failed", "errors": [{ "errorCode": code, "errorMessage": message, "resourceIds": [] }] })
+            }
+        };
+        if let Some(last) = self.history.last_mut() {
+            *last = last.overlaid(&ending);
+        }
+    }
+
+    pub fn describe(&self, id: &str) -> Result<Value> {
+        let update = self.history.iter().find(|update| update["id"] == id);
+        Ok(json!({ "update": update.ok_or_else(|| not_found(format!("No update found for ID: {id}")))? }))
+    }
+
+    pub fn ids(&self) -> Vec<&str> {
+        self.history.iter().map(|update| update["id"].text()).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! AWS errors and the three envelopes that they travel in.
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderValue, StatusCode};
+use serde_json::json;
+
+use crate::names;
+use crate::xml::Xml;
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+
+#[derive(Clone, Debug)]
+pub struct ApiError {
+    pub status: u16,
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Envelope {
+    Json,
+    Ec2,
+    Query,
+}
+
+impl ApiError {
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { status: 400, code: code.into(), message: message.into() }
+    }
+
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+
+    /// Status 400 with a code that no SDK retries.
+    pub fn unsupported(service: &str, operation: &str) -> Self {
+        Self::new("UnsupportedOperation", format!("The eksward sandbox does not implement {service}:{operation}."))
+    }
+
+    pub fn respond(&self, envelope: Envelope) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_REQUEST);
+        let error = Xml::new("Error").field("Code", &self.code).field("Message", &self.message);
+        let mut response = match envelope {
+            Envelope::Json => axum::Json(json!({ "__type": self.code, "message": self.message })).into_response(),
+            Envelope::Ec2 => {
+                Xml::new("Response").child(Xml::new("Errors").child(error)).field("RequestID", names::uuid()).respond()
+            }
+            Envelope::Query => {
+                let blame = if status.is_server_error() { "Receiver" } else { "Sender" };
+                Xml::new("ErrorResponse").child(error.field("Type", blame)).field("RequestId", names::uuid()).respond()
+            }
+        };
+        if let (Envelope::Json, Ok(code)) = (envelope, HeaderValue::from_str(&self.code)) {
+            response.headers_mut().insert("x-amzn-errortype", code);
+        }
+        *response.status_mut() = status;
+        response
+    }
+}
+
+/// Turns "no such object" into `None`, and leaves every other error an error.
+pub fn found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.code.contains("NotFound") || error.code == "NoSuchEntity" => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,34 @@
+//! The account's constants, and identifiers and timestamps in AWS's formats.
+
+use jiff::Timestamp;
+
+pub const ACCOUNT: &str = "111122223333";
+pub const REGION: &str = "us-east-1";
+
+pub fn hex(digits: usize) -> String {
+    (0..digits).map(|_| fastrand::digit(16)).collect()
+}
+
+pub fn ec2_id(prefix: &str) -> String {
+    format!("{prefix}-0{}", hex(16))
+}
+
+pub fn ec2_arn(kind: &str, id: &str) -> String {
+    format!("arn:aws:ec2:{REGION}:{ACCOUNT}:{kind}/{id}")
+}
+
+pub fn uuid() -> String {
+    [8, 4, 4, 4, 12].map(hex).join("-")
+}
+
+/// The present time as REST-JSON services write it.
+pub fn epoch_seconds() -> f64 {
+    Timestamp::now().as_millisecond() as f64 / 1000.0
+}
+
+/// A time as Query services write it.
+pub fn iso_time(seconds_from_now: i64) -> String {
+    Timestamp::from_second(Timestamp::now().as_second().saturating_add(seconds_from_now))
+        .unwrap_or_default()
+        .to_string()
+}

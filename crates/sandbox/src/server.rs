@@ -1,0 +1,125 @@
+//! Takes each request through the clock, the injected faults, its service and the log.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use crate::control::{self, Faults, Settings};
+use crate::ec2::{Caller, Ec2};
+use crate::eks::{Context, Eks};
+use crate::error::{ApiError, Envelope, Result};
+use crate::identity::Identities;
+use crate::names;
+use crate::query::Params;
+use crate::request::Request;
+use crate::upstream::Upstream;
+
+const MAX_BODY_BYTES: usize = 16 << 20;
+
+/// Everything that the sandbox knows.
+pub struct World {
+    pub eks: Eks,
+    pub ec2: Ec2,
+    pub settings: Settings,
+    pub faults: Faults,
+    pub requests: Vec<Value>,
+    identities: Identities,
+    address: SocketAddr,
+    upstream: Option<Upstream>,
+}
+
+pub fn router(address: SocketAddr, upstream: Option<Upstream>) -> Router {
+    let world = World {
+        eks: Eks::default(),
+        ec2: if upstream.is_some() { Ec2::default() } else { Ec2::seeded() },
+        settings: Settings::default(),
+        faults: Faults::default(),
+        requests: Vec::new(),
+        identities: Identities::default(),
+        address,
+        upstream,
+    };
+    Router::new().fallback(receive).with_state(Arc::new(Mutex::new(world)))
+}
+
+async fn receive(State(world): State<Arc<Mutex<World>>>, request: axum::extract::Request) -> Response {
+    let (head, body) = request.into_parts();
+    let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
+        return ApiError::new("RequestEntityTooLarge", "The request body is too large or incomplete.")
+            .with_status(413)
+            .respond(Envelope::Json);
+    };
+    let request = Request::new(head, body);
+    let envelope = request.envelope();
+    // In a task of its own, so that a client that hangs up cannot leave a write half done.
+    let answer = tokio::spawn(async move { world.lock().await.answer(&request).await });
+    answer.await.unwrap_or_else(|error| {
+        ApiError::new("SandboxDefect", format!("The eksward sandbox failed: {error}")).respond(envelope)
+    })
+}
+
+impl World {
+    async fn answer(&mut self, request: &Request) -> Response {
+        // Nothing can be seen between requests, so work that has fallen due may as well finish now.
+        let (eks, mut context) = self.eks_in_context();
+        eks.finish_due_work(&mut context).await;
+
+        if let Some(path) = request.head.uri.path().strip_prefix("/_sandbox/") {
+            return control::answer(self, request.head.method.as_str(), path, &request.body);
+        }
+        let outcome = match self.faults.take(&request.operation) {
+            Some(fault) => {
+                if fault.after_effect {
+                    self.dispatch(request).await.ok();
+                }
+                Err(fault.error())
+            }
+            None => self.dispatch(request).await,
+        };
+        let mut response = outcome.unwrap_or_else(|error| error.respond(request.envelope()));
+        if let Ok(id) = names::uuid().parse() {
+            response.headers_mut().entry("x-amzn-requestid").or_insert(id);
+        }
+        self.requests.push(json!({
+            "service": request.service,
+            "operation": request.operation,
+            "write": request.is_write(),
+            "status": response.status().as_u16(),
+            "params": request.logged_parameters(),
+        }));
+        response
+    }
+
+    async fn dispatch(&mut self, request: &Request) -> Result<Response> {
+        if request.service == "eks" {
+            let (eks, mut context) = self.eks_in_context();
+            return Ok(axum::Json(eks.handle(request, &mut context).await?).into_response());
+        }
+        if let Some(upstream) = &self.upstream {
+            return upstream.pass_on(request).await;
+        }
+        let (operation, params) = (request.operation.as_str(), Params::from_pairs(&request.pairs));
+        let document = match request.service.as_str() {
+            "ec2" => self.ec2.handle(operation, &params, &self.settings, Caller::Customer)?,
+            "sts" => self.identities.sts(operation, &params, request.access_key.as_deref())?,
+            "iam" => crate::identity::iam(operation, &params)?,
+            service => return Err(ApiError::unsupported(service, operation)),
+        };
+        Ok(document.respond())
+    }
+
+    fn eks_in_context(&mut self) -> (&mut Eks, Context<'_>) {
+        let context = Context {
+            address: self.address,
+            settings: &self.settings,
+            local_ec2: &mut self.ec2,
+            upstream: self.upstream.as_ref(),
+        };
+        (&mut self.eks, context)
+    }
+}
