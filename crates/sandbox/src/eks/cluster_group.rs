@@ -26,7 +26,13 @@ pub async fn create(cluster: &Value, context: &mut Context<'_>) -> Result<String
     let vpc_id = cluster["resourcesVpcConfig"]["vpcId"].text();
     let mut tags = owner_tags(cluster, &name);
     tags.push(("aws:eks:cluster-name".into(), cluster["name"].text().into()));
-    context.create_group(&name, DESCRIPTION, vpc_id, &tags).await
+    match context.create_group(&name, DESCRIPTION, vpc_id, &tags).await {
+        // An upstream cannot tell EKS from a customer, so it may refuse the reserved tag.
+        Err(error) if error.code == "InvalidParameterValue" => {
+            context.create_group(&name, DESCRIPTION, vpc_id, &owner_tags(cluster, &name)).await
+        }
+        created => created,
+    }
 }
 
 /// What an ordinary update puts back (user guide).

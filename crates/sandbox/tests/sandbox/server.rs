@@ -1,0 +1,98 @@
+use eksward_sandbox::{Options, Sandbox, StartError};
+use serde_json::{Value, json};
+
+use crate::client::{Aws, CI, Reply, VPC};
+
+async fn signed(aws: &Aws, key: &str, service: &str, form: &str) -> Reply {
+    aws.send("POST", "/", Some(&format!("{key}/20250101/us-east-1/{service}")), form.to_owned()).await
+}
+
+#[tokio::test]
+async fn start_explains_a_taken_port_and_a_bad_upstream() {
+    let aws = Aws::start().await;
+    let port = aws.sandbox.url().rsplit(':').next().unwrap().parse().unwrap();
+    let taken = Sandbox::start(Options { port, upstream: None }).await;
+    assert!(matches!(taken, Err(StartError::PortInUse { .. })), "{taken:?}");
+    for url in ["127.0.0.1:5000", "https://127.0.0.1", "http://127.0.0.1:x", "http://127.0.0.1/path", "not a url"] {
+        let started = Sandbox::start(Options { port: 0, upstream: Some(url.into()) }).await;
+        assert!(matches!(started, Err(StartError::BadUpstream { .. })), "{url}: {started:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_missing_operation_fails_by_name() {
+    let aws = Aws::start().await;
+    assert_eq!(aws.ec2("RunInstances", "").await.refused("ec2:RunInstances").status, 400);
+    aws.get("/clusters/main/insights-refresh").await.refused("eks:DescribeInsightsRefresh");
+    signed(&aws, "any", "iam", "Action=CreateRole").await.refused("iam:CreateRole");
+    aws.get("/elsewhere").await.refused("GET /elsewhere");
+}
+
+#[tokio::test]
+async fn an_assumed_role_becomes_the_caller() {
+    let aws = Aws::start().await;
+    let caller = async |key: &str| signed(&aws, key, "sts", "Action=GetCallerIdentity").await.first("Arn");
+    let assume = async |arn: &str| {
+        signed(&aws, "any", "sts", &format!("Action=AssumeRole&RoleSessionName=ci&RoleArn={arn}")).await
+    };
+    assert_eq!(caller("any").await, "arn:aws:sts::111122223333:assumed-role/admin/sandbox");
+    let key = assume("arn:aws:iam::444455556666:role/path/other").await.first("AccessKeyId");
+    assert_eq!(caller(&key).await, "arn:aws:sts::444455556666:assumed-role/other/ci");
+    assume("arn:aws:iam::111122223333:role/nobody").await.refused("AccessDenied");
+    signed(&aws, "any", "iam", "Action=GetRole&RoleName=nobody").await.refused("NoSuchEntity");
+}
+
+#[tokio::test]
+async fn faults_skip_then_fail_then_end_and_are_logged() {
+    let aws = Aws::start().await;
+    let fault = json!({ "operation": "ListClusters", "skip": 1, "times": 2, "status": 429, "code": "Throttling" });
+    aws.control("faults", fault).await;
+    for _ in 0..4 {
+        aws.get("/clusters?maxResults=7").await;
+    }
+    let log = aws.get("/_sandbox/requests").await.json();
+    let statuses: Value = log.as_array().unwrap().iter().map(|request| request["status"].clone()).collect();
+    assert_eq!(statuses, json!([200, 429, 429, 200]));
+    let params = json!({ "maxResults": "7" });
+    assert_eq!(
+        log[0],
+        json!({ "service": "eks", "operation": "ListClusters", "write": false, "status": 200, "params": params })
+    );
+    aws.delete("/_sandbox/requests").await.ok();
+    assert_eq!(aws.get("/_sandbox/requests").await.json(), json!([]));
+}
+
+#[tokio::test]
+async fn a_lost_response_has_already_taken_effect() {
+    let aws = Aws::start().await;
+    aws.control("faults", json!({ "operation": "CreateSecurityGroup", "code": "Unavailable", "after_effect": true }))
+        .await;
+    let form = format!("GroupName=web&GroupDescription=d&VpcId={VPC}");
+    aws.ec2("CreateSecurityGroup", &form).await.refused("<Code>Unavailable</Code>");
+    aws.ec2("CreateSecurityGroup", &form).await.refused("InvalidGroup.Duplicate");
+}
+
+#[tokio::test]
+async fn a_misspelt_control_request_is_refused() {
+    let aws = Aws::start().await;
+    aws.post("/_sandbox/settings", json!({ "pagesize": 5 })).await.refused("unknown field");
+    aws.post("/_sandbox/fail-next", json!({ "operation": "ListClusters", "code": "c" }))
+        .await
+        .refused("must be one of");
+}
+
+#[tokio::test]
+async fn eks_keeps_its_group_upstream_and_obeys_the_rules_there() {
+    let upstream = Aws::start().await;
+    let aws = Aws::start_with(Options { port: 0, upstream: Some(upstream.sandbox.url().into()) }).await;
+    let group = aws.create_cluster(json!({ "resourcesVpcConfig": { "endpointPrivateAccess": true } })).await;
+    assert_eq!(upstream.rules(&group).await.len(), 2);
+    assert!(aws.state("security_groups").await.is_empty());
+    assert_eq!(aws.create_node_group("first", json!({})).await["status"], "ACTIVE");
+
+    aws.delete("/_sandbox/requests").await.ok();
+    aws.all_traffic("RevokeSecurityGroupIngress", &group, &group).await.ok();
+    aws.all_traffic("RevokeSecurityGroupIngress", CI, CI).await.refused("InvalidPermission.NotFound");
+    assert_eq!(aws.get("/_sandbox/requests").await.json()[0]["operation"], "RevokeSecurityGroupIngress");
+    assert_eq!(aws.create_node_group("second", json!({})).await["status"], "CREATE_FAILED");
+}
