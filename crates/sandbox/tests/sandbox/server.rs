@@ -1,5 +1,8 @@
+use std::time::Duration;
+
 use eksward_sandbox::{Options, Sandbox, StartError};
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
 
 use crate::client::{Aws, CI, Reply, VPC};
 
@@ -95,4 +98,29 @@ async fn eks_keeps_its_group_upstream_and_obeys_the_rules_there() {
     aws.all_traffic("RevokeSecurityGroupIngress", CI, CI).await.refused("InvalidPermission.NotFound");
     assert_eq!(aws.get("/_sandbox/requests").await.json()[0]["operation"], "RevokeSecurityGroupIngress");
     assert_eq!(aws.create_node_group("second", json!({})).await["status"], "CREATE_FAILED");
+}
+
+#[tokio::test]
+async fn dropping_it_stops_the_server() {
+    let aws = Aws::start().await;
+    let address = aws.sandbox.url().trim_start_matches("http://").to_owned();
+    drop(aws);
+    let closed = async {
+        while TcpStream::connect(&address).await.is_ok() {
+            tokio::task::yield_now().await;
+        }
+    };
+    assert!(tokio::time::timeout(Duration::from_secs(10), closed).await.is_ok(), "{address} still listens");
+}
+
+#[tokio::test]
+async fn a_planned_failure_ends_one_creation_with_its_health_issue() {
+    let aws = Aws::start().await;
+    aws.control("fail-next", json!({ "operation": "CreateCluster", "code": "KmsKeyDisabled", "message": "off" })).await;
+    assert_eq!(aws.try_cluster(json!({})).await.json()["cluster"]["status"], "CREATING");
+    let cluster = aws.cluster().await;
+    assert_eq!([&cluster["status"], &cluster["health"]["issues"][0]["code"]], ["FAILED", "KmsKeyDisabled"]);
+    aws.try_node_group("workers", json!({})).await.refused("not in ACTIVE status");
+    aws.delete("/clusters/main").await.ok();
+    aws.create_cluster(json!({})).await;
 }
