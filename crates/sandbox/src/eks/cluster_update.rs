@@ -85,7 +85,8 @@ impl Cluster {
         Ok(match kind {
             "EndpointAccessUpdate" => {
                 let network = &cluster["kubernetesNetworkConfig"];
-                json!({ "resourcesVpcConfig": cluster_config::with_endpoint_access(merged("resourcesVpcConfig"), network)? })
+                let vpc_config = cluster_config::with_endpoint_access(merged("resourcesVpcConfig"), network)?;
+                json!({ "resourcesVpcConfig": vpc_config })
             }
             "VpcConfigUpdate" => {
                 self.check_new_placement(&merged("resourcesVpcConfig"), context).await?;
@@ -98,7 +99,8 @@ impl Cluster {
             "ZonalShiftConfigUpdate" => pick(input, &["zonalShiftConfig"]),
             "AutoModeUpdate" => self.auto_mode_changes(input, context).await?,
             "RemoteNetworkConfigUpdate" => {
-                json!({ "remoteNetworkConfig": cluster_config::remote_networks(cluster, &input["remoteNetworkConfig"])? })
+                let networks = cluster_config::remote_networks(cluster, &input["remoteNetworkConfig"])?;
+                json!({ "remoteNetworkConfig": networks })
             }
             "DeletionProtectionUpdate" => pick(input, &["deletionProtection"]),
             "ControlPlaneScalingConfigUpdate" => pick(input, &["controlPlaneScalingConfig"]),

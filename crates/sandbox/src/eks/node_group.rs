@@ -57,14 +57,16 @@ impl Cluster {
         self.check_node_placement(input, &template, context).await?;
 
         let (cluster, now) = (self.name(), names::epoch_seconds());
+        let arn = format!("arn:{partition}:eks:{REGION}:{account}:nodegroup/{cluster}/{name}/{}", names::uuid());
+        let scaling = input["scalingConfig"].or(json!({ "minSize": 1, "maxSize": 2, "desiredSize": 2 }));
         let description = pick(input, ECHOED).overlaid(&machines(input, &template, self.version())?).overlaid(&json!({
-            "nodegroupArn": format!("arn:{partition}:eks:{REGION}:{account}:nodegroup/{cluster}/{name}/{}", names::uuid()),
+            "nodegroupArn": arn,
             "clusterName": cluster,
             "createdAt": now,
             "modifiedAt": now,
             "status": "CREATING",
             "capacityType": input["capacityType"].or("ON_DEMAND"),
-            "scalingConfig": check_scaling(input["scalingConfig"].or(json!({ "minSize": 1, "maxSize": 2, "desiredSize": 2 })))?,
+            "scalingConfig": check_scaling(scaling)?,
             "updateConfig": update_config(&json!({ "maxUnavailable": 1 }), &input["updateConfig"])?,
             "launchTemplate": template.reference,
             "labels": input["labels"].or(json!({})),

@@ -172,7 +172,8 @@ fn labels(present: &Value, asked: &Value) -> Result<Value> {
     Ok(present.overlaid(added).overlaid(&removed.into_iter().map(|key| (key, Value::Null)).collect()))
 }
 
-/// A taint is known by its key and effect, and one call cannot both set and remove it (assumed). Null when none is left.
+/// A taint is known by its key and effect, and one call cannot both set and remove it (assumed).
+/// Null when none is left.
 fn taints(present: &Value, asked: &Value) -> Result<Value> {
     let (added, removed) = (asked["addOrUpdateTaints"].items(), asked["removeTaints"].items());
     let is_among = |taint: &Value, others: &[Value]| {

@@ -121,7 +121,8 @@ impl Updates {
         let ending = match outcome {
             Ok(()) => json!({ "status": "Successful" }),
             Err(Failure { code, message }) => {
-                json!({ "status": "Failed", "errors": [{ "errorCode": code, "errorMessage": message, "resourceIds": [] }] })
+                let error = json!({ "errorCode": code, "errorMessage": message, "resourceIds": [] });
+                json!({ "status": "Failed", "errors": [error] })
             }
         };
         if let Some(last) = self.history.last_mut() {
