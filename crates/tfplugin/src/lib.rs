@@ -1,1 +1,23 @@
+//! Plugin protocol 6 for OpenTofu and Terraform: values, schemas, diagnostics and the server.
+//!
+//! Internal to eksward, with no stable interface. It knows nothing of AWS.
 
+mod codec;
+mod diagnostics;
+mod plan;
+mod provider;
+mod schema;
+mod server;
+mod service;
+mod tls;
+mod types;
+mod validate;
+mod value;
+mod wire;
+
+pub use diagnostics::{Diagnostic, Diagnostics, Path, Severity, likely_spelling};
+pub use provider::{Applied, Change, Instance, Planned, Provider, ProviderSchema};
+pub use schema::{Attribute, Block, Nested, Nesting, Omitted, OnChange, Presence, Schema};
+pub use server::{ServeError, serve, started_by_engine};
+pub use types::Type;
+pub use value::{Number, Value};

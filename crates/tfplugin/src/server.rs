@@ -1,0 +1,161 @@
+//! The plugin process: handshake, listener, gRPC routing and exit.
+
+use std::convert::Infallible;
+use std::io::Write;
+use std::os::unix::process::parent_id;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::*;
+use hyper::body::Incoming;
+use hyper::server::conn::http2;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tempfile::TempDir;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tonic::server::{Grpc, UnaryService};
+use tonic_prost::ProstCodec;
+
+use crate::service::Service;
+use crate::{Provider, tls, wire};
+
+const COOKIE_VARIABLE: &str = "TF_PLUGIN_MAGIC_COOKIE";
+const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
+const SOCKET_NAME: &str = "plugin.sock";
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
+
+type Response = http::Response<tonic::body::Body>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("the engine does not offer plugin protocol 6; use OpenTofu, or Terraform 1.8 or later")]
+    Protocol,
+    #[error("the engine sent no usable certificate; the provider needs mutual TLS, so unset TF_DISABLE_PLUGIN_TLS")]
+    ClientCertificate,
+    #[error("cannot make a server certificate: {0}")]
+    ServerCertificate(#[from] rcgen::Error),
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+    #[error("cannot listen for the engine: {0}; point TMPDIR at a writable folder with a short path")]
+    Io(#[from] std::io::Error),
+}
+
+pub fn started_by_engine() -> bool {
+    std::env::var(COOKIE_VARIABLE).is_ok_and(|cookie| cookie == COOKIE)
+}
+
+/// Serves the provider until the engine shuts it down or dies.
+pub async fn serve(provider: Arc<dyn Provider>) -> Result<(), ServeError> {
+    if std::env::var("PLUGIN_PROTOCOL_VERSIONS").is_ok_and(|offered| !offered.split(',').any(|it| it == "6")) {
+        return Err(ServeError::Protocol);
+    }
+    let (acceptor, certificate) = tls::acceptor(&std::env::var("PLUGIN_CLIENT_CERT").unwrap_or_default())?;
+    // Ctrl-C reaches the whole process group. Dying of it would lose the object being created; the
+    // engine sends StopProvider instead.
+    let _ignored = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+    // Socket paths hold about 100 bytes, which a deep temporary folder can exceed.
+    let (folder, listener) = listen(std::env::temp_dir()).or_else(|_| listen(PathBuf::from("/tmp")))?;
+    let socket = folder.path().join(SOCKET_NAME);
+    let certificate = BASE64_STANDARD_NO_PAD.encode(certificate);
+    writeln!(std::io::stdout(), "1|6|unix|{}|grpc|{certificate}", socket.display())?;
+
+    let shutdown = CancellationToken::new();
+    let mut orphaned = std::pin::pin!(parent_exit());
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => {
+                tokio::spawn(converse(accepted?.0, acceptor.clone(), Service(provider.clone()), shutdown.clone()));
+            }
+            () = shutdown.cancelled() => return Ok(()),
+            () = &mut orphaned => return Ok(()),
+        }
+    }
+}
+
+fn listen(parent: PathBuf) -> std::io::Result<(TempDir, UnixListener)> {
+    let folder = tempfile::Builder::new().prefix("plugin").tempdir_in(parent)?;
+    let listener = UnixListener::bind(folder.path().join(SOCKET_NAME))?;
+    Ok((folder, listener))
+}
+
+async fn parent_exit() {
+    let parent = parent_id();
+    while parent_id() == parent {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn converse(stream: UnixStream, acceptor: TlsAcceptor, service: Service, shutdown: CancellationToken) {
+    let Ok(stream) = acceptor.accept(stream).await else { return };
+    let closing = CancellationToken::new();
+    let handler = hyper::service::service_fn(|request| {
+        let answer = route(request, service.clone(), closing.clone());
+        async move { Ok::<_, Infallible>(answer.await) }
+    });
+    let connection = http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), handler);
+    let grace = async {
+        closing.cancelled().await;
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    };
+    // After Shutdown the engine reads the reply and hangs up. Exiting sooner would look like a crash.
+    tokio::select! {
+        _ = connection => {}
+        () = grace => {}
+    }
+    if closing.is_cancelled() {
+        shutdown.cancel();
+    }
+}
+
+async fn route(request: http::Request<Incoming>, service: Service, closing: CancellationToken) -> Response {
+    let path = request.uri().path().to_owned();
+    match path.strip_prefix("/tfplugin6.Provider/").unwrap_or(&path) {
+        "GetProviderSchema" => unary(request, service, Service::schema).await,
+        "ValidateProviderConfig" => unary(request, service, Service::validate_provider).await,
+        "ConfigureProvider" => unary(request, service, Service::configure).await,
+        "ValidateResourceConfig" => unary(request, service, Service::validate).await,
+        "UpgradeResourceState" => unary(request, service, Service::upgrade).await,
+        "MoveResourceState" => unary(request, service, Service::move_state).await,
+        "ReadResource" => unary(request, service, Service::read).await,
+        "PlanResourceChange" => unary(request, service, Service::plan).await,
+        "ApplyResourceChange" => unary(request, service, Service::apply).await,
+        "ImportResourceState" => unary(request, service, Service::import).await,
+        "StopProvider" => unary(request, service, Service::stop).await,
+        "GetResourceIdentitySchemas" | "GetFunctions" => unary(request, service, nothing).await,
+        "/plugin.GRPCController/Shutdown" => {
+            closing.cancel();
+            unary(request, service, nothing).await
+        }
+        _ => tonic::Status::unimplemented(path).into_http(),
+    }
+}
+
+async fn nothing(_: Service, _: wire::Empty) -> wire::Empty {
+    wire::Empty {}
+}
+
+async fn unary<Q, R, F>(request: http::Request<Incoming>, service: Service, method: fn(Service, Q) -> F) -> Response
+where
+    Q: prost::Message + Default + 'static,
+    R: prost::Message + 'static,
+    F: Future<Output = R> + Send + 'static,
+{
+    let mut grpc = Grpc::new(ProstCodec::<R, Q>::default()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    grpc.unary(Method(service, method), request).await
+}
+
+struct Method<Q, F>(Service, fn(Service, Q) -> F);
+
+impl<Q, F: Future + Send + 'static> UnaryService<Q> for Method<Q, F> {
+    type Response = F::Output;
+    type Future = std::pin::Pin<Box<dyn Future<Output = Result<tonic::Response<F::Output>, tonic::Status>> + Send>>;
+
+    fn call(&mut self, request: tonic::Request<Q>) -> Self::Future {
+        let reply = (self.1)(self.0.clone(), request.into_inner());
+        Box::pin(async move { Ok(tonic::Response::new(reply.await)) })
+    }
+}
