@@ -1,1 +1,25 @@
+//! Rules, snapshots, reachability and diffs. No I/O.
+//!
+//! Internal to eksward, with no stable interface.
 
+mod auth_mode;
+mod network;
+mod ownership;
+mod quota;
+mod reach;
+mod rule;
+mod rule_set;
+mod snapshot;
+mod traffic;
+
+pub use auth_mode::AuthMode;
+pub use network::{Group, Interfaces, Network, PrefixList};
+pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags};
+pub use quota::{DEFAULT_RULE_QUOTA, QuotaUse, quota_use};
+pub use reach::{Flow, Reach, Side, Verdict, is_private};
+pub use rule::{
+    Direction, Family, GroupId, Invalid, Peer, PeerKind, PendingRule, PrefixListId, Rule, check_description, parse_cidr,
+};
+pub use rule_set::{Declared, RuleChanges, RuleSet, Step};
+pub use snapshot::{Cluster, Compute, OtherInterfaces, PublicEndpoint, Snapshot};
+pub use traffic::{Protocol, Traffic, TrafficError};

@@ -1,0 +1,110 @@
+//! Compares needed paths before and after a change.
+
+use std::collections::BTreeSet;
+
+use model::{Cluster, Compute, GroupId, Peer, Reach, Rule, Snapshot, Verdict};
+
+use crate::{Need, NeededPath, needed_paths};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// A path that running nodes have now will be closed.
+    Certain,
+    /// It depends on something that is not known.
+    Possible,
+    /// It will be closed, but the cluster has no nodes yet, and they may come with other groups.
+    NoNodesYet,
+}
+
+/// A needed path that a change closes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Closure {
+    pub certainty: Certainty,
+    pub cluster: String,
+    pub need: Need,
+    pub path: String,
+    /// A rule that would keep it open, and the group to put it on.
+    pub remedy: Option<(GroupId, Rule)>,
+}
+
+fn compute_to_protect(cluster: &Cluster) -> Vec<Compute> {
+    if cluster.compute.is_empty() { cluster.future_compute() } else { cluster.compute.clone() }
+}
+
+/// `after` holds the same clusters as `before`, in the same order.
+pub fn closures(before: &Snapshot, after: &Snapshot) -> Vec<Closure> {
+    let mut found = BTreeSet::new();
+    for (cluster, changed) in before.clusters.iter().zip(&after.clusters) {
+        for path in needed_paths(cluster, &compute_to_protect(cluster)) {
+            let later = NeededPath { cluster: changed, ..path.clone() };
+            let (was, will_be) = (path.judge(before), later.judge(after));
+            let certainty = match harm(&was, &will_be) {
+                Some(Certainty::Certain) if cluster.compute.is_empty() => Certainty::NoNodesYet,
+                Some(_) if cluster.compute.is_empty() => continue,
+                Some(certainty) => certainty,
+                None => continue,
+            };
+            let (cluster, need, remedy) = (cluster.name.clone(), path.need, remedy(&later, &was, &will_be));
+            found.insert(Closure { certainty, cluster, need, path: later.to_string(), remedy });
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn harm(was: &Reach, will_be: &Reach) -> Option<Certainty> {
+    let sides = [(&was.egress, &will_be.egress), (&was.ingress, &will_be.ingress)];
+    if was.verdict() == Verdict::Blocked {
+        None
+    } else if sides.iter().any(|(was, now)| was.verdict == Verdict::Allowed && now.verdict == Verdict::Blocked) {
+        Some(Certainty::Certain)
+    } else {
+        let weakened = sides.iter().any(|(was, now)| {
+            let lost_a_rule = was.carriers.iter().any(|carrier| !now.carriers.contains(carrier));
+            now.verdict < was.verdict || (now.verdict != Verdict::Allowed && lost_a_rule)
+        });
+        weakened.then_some(Certainty::Possible)
+    }
+}
+
+fn remedy(path: &NeededPath<'_>, was: &Reach, will_be: &Reach) -> Option<(GroupId, Rule)> {
+    let (group, lost) = was.carriers().find(|carrier| !will_be.carriers().any(|kept| kept == *carrier))?;
+    let mut rule = path.opening_rule(lost.direction, group)?;
+    if path.need == Need::Outside {
+        rule.peer = lost.peer.clone();
+    }
+    Some((group.clone(), rule))
+}
+
+/// Of the rules that a destroyed set owns on `group`, those that a living cluster cannot do without.
+pub fn rules_to_leave(snapshot: &Snapshot, group: &GroupId, owned: &BTreeSet<Rule>) -> BTreeSet<Rule> {
+    let present = snapshot.network.groups.get(group).into_iter().flat_map(|found| &found.rules);
+    let without = snapshot.with_rules(group, present.filter(|rule| !owned.contains(rule)).cloned(), &[]);
+    let mut left = BTreeSet::new();
+    for cluster in &snapshot.clusters {
+        for path in needed_paths(cluster, &compute_to_protect(cluster)) {
+            let was = path.judge(snapshot);
+            if was.verdict() == Verdict::Blocked {
+                continue;
+            }
+            let rest = path.judge(&without);
+            for (was, rest) in [(&was.egress, &rest.egress), (&was.ingress, &rest.ingress)] {
+                // One way out is no stand-in for another (S3 is not ECR), unless it leads everywhere.
+                let leads_everywhere =
+                    |(_, rule): &(GroupId, Rule)| matches!(rule.peer, Peer::Cidr(it) if it.prefix_len() == 0);
+                if rest.verdict == Verdict::Allowed
+                    && (path.need != Need::Outside || rest.carriers.iter().any(leads_everywhere))
+                {
+                    continue;
+                }
+                // With no nodes the cluster is probably being destroyed too, and a rule that names
+                // another group would keep that group from being deleted.
+                let is_worth_it =
+                    |rule: &Rule| !cluster.compute.is_empty() || rule.peer.as_group().is_none_or(|peer| peer == group);
+                let carriers =
+                    was.carriers.iter().filter(|(on, rule)| on == group && owned.contains(rule) && is_worth_it(rule));
+                left.extend(carriers.map(|(_, rule)| rule.clone()));
+            }
+        }
+    }
+    left
+}

@@ -1,0 +1,43 @@
+//! Security groups and what they refer to. Whatever is missing from a map is unknown, not empty.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ipnet::IpNet;
+
+use crate::{Family, GroupId, PendingRule, PrefixListId, Rule};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Network {
+    pub groups: BTreeMap<GroupId, Group>,
+    pub prefix_lists: BTreeMap<PrefixListId, PrefixList>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Group {
+    pub rules: BTreeSet<Rule>,
+    pub pending: Vec<PendingRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrefixList {
+    pub family: Family,
+    /// How many rules a reference to it counts as.
+    pub weight: u32,
+    /// AWS's own lists hold the addresses of services such as S3, never those of a cluster.
+    pub of_aws_service: bool,
+    pub entries: Option<Vec<IpNet>>,
+}
+
+/// Network interfaces that carry the same groups. `None` is unknown.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Interfaces {
+    pub groups: Option<BTreeSet<GroupId>>,
+    /// The ranges that their addresses lie in.
+    pub ranges: Option<Vec<IpNet>>,
+}
+
+impl Interfaces {
+    pub fn carries(&self, group: &GroupId) -> bool {
+        self.groups.as_ref().is_some_and(|groups| groups.contains(group))
+    }
+}
