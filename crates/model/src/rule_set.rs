@@ -36,8 +36,6 @@ pub struct RuleChanges {
     pub revoke: Vec<LiveRule>,
     /// Revoked unless a pending rule turns out to be the same.
     pub revoke_unless_pending: Vec<LiveRule>,
-    /// Declared and in force, but not this set's.
-    pub unowned: Vec<LiveRule>,
 }
 
 /// One request to EC2.
@@ -79,7 +77,7 @@ impl RuleSet {
                         changes.redescribe.push(LiveRule { description: declared.description.clone(), ..live.clone() });
                     }
                 }
-                Some(_) => changes.unowned.push(live.clone()),
+                Some(_) => {}
                 None if !owned && !self.excludes(live, group) => {}
                 None if self.pending.iter().any(|pending| pending.may_be(&live.rule)) => {
                     changes.revoke_unless_pending.push(live.clone());

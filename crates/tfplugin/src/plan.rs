@@ -56,7 +56,13 @@ impl Nested {
         let prior_item = |index: usize| prior.as_items().and_then(|items| items.get(index)).unwrap_or(&Value::Null);
         match (config.as_items().unwrap_or_default(), self.omitted) {
             ([], Omitted::Kept) if !prior_object.is_null() => prior.clone(),
-            ([], Omitted::Kept | Omitted::Defaults) => Value::list([self.block.plan(prior_item(0), &Value::Null)]),
+            ([], Omitted::Kept) => {
+                let mut item = self.block.plan(&Value::Null, &Value::Null);
+                let optional = self.block.attributes.iter().filter(|it| it.presence == Presence::Optional);
+                optional.for_each(|attribute| item.put(attribute.name, Value::Unknown));
+                Value::list([item])
+            }
+            ([], Omitted::Defaults) => Value::list([self.block.plan(prior_item(0), &Value::Null)]),
             (items, _) => Value::list(items.iter().enumerate().map(|(i, item)| self.block.plan(prior_item(i), item))),
         }
     }

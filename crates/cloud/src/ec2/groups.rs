@@ -1,0 +1,160 @@
+//! Security groups.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use model::{Direction, Family, GroupId, Peer, PrefixListId, Rule, Tags, parse_cidr};
+
+use super::MAX_FILTER_VALUES;
+use super::rules::{traffic, with_permission};
+use crate::query::{Query, Xml};
+use crate::{Aws, Deadline, Error, Result};
+
+/// How long a new group may take to show in every part of EC2.
+pub(super) const READ_LAG: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug)]
+pub struct SecurityGroup {
+    pub id: GroupId,
+    pub arn: Option<String>,
+    pub name: String,
+    pub description: String,
+    pub vpc_id: Option<String>,
+    pub owner_id: Option<String>,
+    pub tags: Tags,
+    pub rules: BTreeSet<Rule>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewGroup {
+    pub name: String,
+    pub description: String,
+    pub vpc_id: Option<String>,
+    pub tags: Tags,
+}
+
+fn read_group(item: &Xml) -> Option<SecurityGroup> {
+    let mut rules = BTreeSet::new();
+    for (direction, list) in [(Direction::Ingress, "ipPermissions"), (Direction::Egress, "ipPermissionsEgress")] {
+        for permission in item.items(list) {
+            let traffic = traffic(permission)?;
+            let cidr = |text: Option<&str>| parse_cidr(text?).ok().map(Peer::Cidr);
+            let v4 = permission.items("ipRanges").map(|it| cidr(it.text("cidrIp")));
+            let v6 = permission.items("ipv6Ranges").map(|it| cidr(it.text("cidrIpv6")));
+            let lists = permission
+                .items("prefixListIds")
+                .map(|it| it.owned("prefixListId").map(PrefixListId).map(Peer::PrefixList));
+            let groups = permission.items("groups").map(|it| it.owned("groupId").map(GroupId).map(Peer::Group));
+            for peer in v4.chain(v6).chain(lists).chain(groups) {
+                rules.insert(Rule { direction, traffic, peer: peer? });
+            }
+        }
+    }
+    Some(SecurityGroup {
+        id: GroupId(item.owned("groupId")?),
+        arn: item.owned("securityGroupArn"),
+        name: item.owned("groupName")?,
+        description: item.owned("groupDescription").unwrap_or_default(),
+        vpc_id: item.owned("vpcId"),
+        owner_id: item.owned("ownerId"),
+        tags: item.tags(),
+        rules,
+    })
+}
+
+fn describe() -> Query {
+    Query::new("DescribeSecurityGroups")
+}
+
+impl Aws {
+    async fn list_groups(&self, query: Query) -> Result<Vec<SecurityGroup>> {
+        self.ec2_list(query, "securityGroupInfo", read_group).await
+    }
+
+    /// Those of the groups that exist, in one request.
+    pub async fn find_groups(&self, ids: &BTreeSet<GroupId>) -> Result<Vec<SecurityGroup>> {
+        let query = if ids.len() > MAX_FILTER_VALUES { describe() } else { describe().filter("group-id", ids) };
+        let mut groups = self.list_groups(query).await?;
+        groups.retain(|group| ids.contains(&group.id));
+        Ok(groups)
+    }
+
+    pub async fn find_group(&self, id: &GroupId) -> Result<Option<SecurityGroup>> {
+        Ok(self.find_groups(&[id.clone()].into()).await?.pop())
+    }
+
+    pub async fn groups_in_vpc(&self, vpc_id: &str) -> Result<Vec<SecurityGroup>> {
+        self.list_groups(describe().filter("vpc-id", [vpc_id]).with("MaxResults", 1000)).await
+    }
+
+    /// The other groups with a rule that names this one.
+    pub async fn groups_referring_to(&self, id: &GroupId) -> Result<BTreeSet<GroupId>> {
+        let mut groups = self.list_groups(describe().filter("ip-permission.group-id", [id])).await?;
+        groups.extend(self.list_groups(describe().filter("egress.ip-permission.group-id", [id])).await?);
+        Ok(groups.into_iter().map(|group| group.id).filter(|other| other != id).collect())
+    }
+
+    pub async fn find_group_named(&self, name: &str, vpc_id: Option<&str>) -> Result<Option<SecurityGroup>> {
+        let query = match vpc_id {
+            Some(vpc_id) => describe().filter("vpc-id", [vpc_id]),
+            None => describe().filter("group-name", [name]),
+        };
+        Ok(self.list_groups(query).await?.into_iter().find(|group| group.name.eq_ignore_ascii_case(name)))
+    }
+
+    pub async fn create_group(&self, new: &NewGroup) -> Result<GroupId> {
+        let query = Query::new("CreateSecurityGroup")
+            .with("GroupName", &new.name)
+            .with("GroupDescription", &new.description)
+            .with_some("VpcId", new.vpc_id.as_ref())
+            .tagging("security-group", &new.tags);
+        let action = self.ec2.action(&query);
+        // The call takes no token, so after a lost reply the duplicate that EC2 reports is our own.
+        let reply_was_lost = AtomicBool::new(false);
+        let send = || async {
+            self.ec2_once(&query).await.inspect_err(|error| {
+                reply_was_lost.fetch_or(error.is_transient() && !error.is_throttled(), Ordering::Relaxed);
+            })
+        };
+        match self.retries.run(&action, send).await {
+            Ok(reply) => {
+                reply.owned("groupId").map(GroupId).ok_or_else(|| Error::unreadable(&action, "it names no group"))
+            }
+            Err(error) if error.is("InvalidGroup.Duplicate") && reply_was_lost.into_inner() => {
+                let look = || self.find_group_named(&new.name, new.vpc_id.as_deref());
+                let found = self.wait_for("the new group to show", Deadline::after(READ_LAG), look).await?;
+                let is_untouched =
+                    Family::BOTH.map(Rule::open_egress).into_iter().collect::<BTreeSet<_>>().is_superset(&found.rules);
+                if is_untouched && found.description == new.description && found.tags == new.tags {
+                    Ok(found.id)
+                } else {
+                    Err(error)
+                }
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Revokes by content, because a listing of a new group may not show its rules yet.
+    pub async fn revoke_default_egress(&self, id: &GroupId) -> Result<()> {
+        for family in Family::BOTH {
+            let query = Query::new("RevokeSecurityGroupEgress").with("GroupId", id);
+            let query = with_permission(query, 1, &Rule::open_egress(family), &Default::default());
+            let lagging = |error: &Error| error.is("InvalidGroup.NotFound");
+            match self.insist(Deadline::after(READ_LAG), lagging, || self.ec2_call(&query)).await {
+                Err(error) if !error.is("InvalidPermission.NotFound") => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Succeeds when the group is already gone.
+    pub async fn delete_group(&self, id: &GroupId) -> Result<()> {
+        match self.ec2_call(&Query::new("DeleteSecurityGroup").with("GroupId", id)).await {
+            Err(error) if !error.is("InvalidGroup.NotFound") => Err(error),
+            _ => Ok(()),
+        }
+    }
+}

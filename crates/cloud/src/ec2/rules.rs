@@ -1,0 +1,153 @@
+//! A group's rules: reading them, and running the steps that change them.
+
+use std::collections::BTreeSet;
+
+use ipnet::IpNet;
+use model::{
+    CLUSTER_NAME_TAG, Declared, Direction, GroupFacts, GroupId, LiveRule, Peer, PrefixListId, Protocol, Rule, RuleSet,
+    SET_TAG, Step, Tags, Traffic, parse_cidr,
+};
+
+use super::SecurityGroup;
+use crate::query::{Query, Xml};
+use crate::{Aws, Error, Result};
+
+const LOAD_BALANCER_GROUP_PREFIX: &str = "k8s-elb-";
+
+/// A group as a set sees it.
+#[derive(Clone, Debug)]
+pub struct GroupState {
+    pub facts: GroupFacts,
+    pub rules: Vec<LiveRule>,
+    /// Read whenever a rule is to be revoked or adopted.
+    pub details: Option<SecurityGroup>,
+}
+
+pub(super) fn traffic(item: &Xml) -> Option<Traffic> {
+    Some(Traffic::reported(Protocol::parse(item.text("ipProtocol")?)?, item.number("fromPort"), item.number("toPort")))
+}
+
+fn read_rule(item: &Xml) -> Option<(GroupId, LiveRule)> {
+    let peer = match (item.text("cidrIpv4").or(item.text("cidrIpv6")), item.owned("prefixListId")) {
+        (Some(cidr), _) => Peer::Cidr(parse_cidr(cidr).ok()?),
+        (None, Some(list)) => Peer::PrefixList(PrefixListId(list)),
+        (None, None) => Peer::Group(GroupId(item.child("referencedGroupInfo")?.owned("groupId")?)),
+    };
+    let direction = if item.flag("isEgress") { Direction::Egress } else { Direction::Ingress };
+    let rule = Rule { direction, traffic: traffic(item)?, peer };
+    let live = LiveRule {
+        id: item.owned("securityGroupRuleId")?,
+        rule,
+        description: item.owned("description"),
+        tags: item.tags(),
+    };
+    Some((GroupId(item.owned("groupId")?), live))
+}
+
+fn with_traffic(query: Query, prefix: &str, traffic: Traffic) -> Query {
+    query
+        .with(format!("{prefix}.IpProtocol"), traffic.protocol())
+        .with_some(format!("{prefix}.FromPort"), traffic.ports().map(|(from, _)| from))
+        .with_some(format!("{prefix}.ToPort"), traffic.ports().map(|(_, to)| to))
+}
+
+pub(super) fn with_permission(query: Query, number: usize, rule: &Rule, declared: &Declared) -> Query {
+    let prefix = format!("IpPermissions.{number}");
+    let (list, field) = match rule.peer {
+        Peer::Cidr(IpNet::V4(_)) => ("IpRanges", "CidrIp"),
+        Peer::Cidr(IpNet::V6(_)) => ("Ipv6Ranges", "CidrIpv6"),
+        Peer::PrefixList(_) => ("PrefixListIds", "PrefixListId"),
+        Peer::Group(_) => ("Groups", "GroupId"),
+    };
+    with_traffic(query, &prefix, rule.traffic)
+        .with(format!("{prefix}.{list}.1.{field}"), &rule.peer)
+        .with_some(format!("{prefix}.{list}.1.UserId"), declared.peer_account.as_ref())
+        .with_some(format!("{prefix}.{list}.1.Description"), declared.description.as_ref())
+}
+
+/// The call replaces the whole rule, so everything but the description is sent as it is.
+fn with_modification(query: Query, number: usize, live: &LiveRule) -> Query {
+    let prefix = format!("SecurityGroupRule.{number}.SecurityGroupRule");
+    let field = match live.rule.peer {
+        Peer::Cidr(IpNet::V4(_)) => "CidrIpv4",
+        Peer::Cidr(IpNet::V6(_)) => "CidrIpv6",
+        Peer::PrefixList(_) => "PrefixListId",
+        Peer::Group(_) => "ReferencedGroupId",
+    };
+    with_traffic(query, &prefix, live.rule.traffic)
+        .with(format!("SecurityGroupRule.{number}.SecurityGroupRuleId"), &live.id)
+        .with(format!("{prefix}.{field}"), &live.rule.peer)
+        .with(format!("{prefix}.Description"), live.description.as_deref().unwrap_or_default())
+}
+
+impl Error {
+    /// A write met other rules or groups than the read before it showed.
+    pub fn is_stale_view(&self) -> bool {
+        const CODES: [&str; 4] = [
+            "InvalidPermission.Duplicate",
+            "InvalidPermission.NotFound",
+            "InvalidSecurityGroupRuleId.NotFound",
+            "InvalidGroup.NotFound",
+        ];
+        CODES.iter().any(|code| self.is(code))
+    }
+}
+
+impl Aws {
+    /// Without a page size, EC2 returns every rule in one reply.
+    pub async fn rules_of(&self, group: &GroupId) -> Result<Vec<LiveRule>> {
+        let query = Query::new("DescribeSecurityGroupRules").filter("group-id", [group]);
+        let found = self.ec2_list(query, "securityGroupRuleSet", read_rule).await?;
+        let mut rules: Vec<LiveRule> = found.into_iter().filter(|(on, _)| on == group).map(|(_, live)| live).collect();
+        rules.sort_by(|a, b| a.rule.cmp(&b.rule));
+        Ok(rules)
+    }
+
+    /// Takes one request, or two when the rules alone do not settle what the set should do.
+    pub async fn observe_group(&self, id: &GroupId, set: &RuleSet) -> Result<Option<GroupState>> {
+        let rules = self.rules_of(id).await?;
+        let mut facts = GroupFacts { id: id.clone(), made_by_eks: false, load_balancer_groups: BTreeSet::new() };
+        let at_most = set.changes(&facts, &rules);
+        let touched: Vec<&LiveRule> =
+            at_most.revoke.iter().chain(&at_most.revoke_unless_pending).chain(&at_most.claim).collect();
+        if touched.is_empty() && !rules.is_empty() {
+            return Ok(Some(GroupState { facts, rules, details: None }));
+        }
+        let wanted = touched.iter().filter_map(|live| live.rule.peer.as_group()).chain([id]).cloned().collect();
+        let groups = self.find_groups(&wanted).await?;
+        let of_load_balancers =
+            groups.iter().filter(|group| group.id != *id && group.name.starts_with(LOAD_BALANCER_GROUP_PREFIX));
+        facts.load_balancer_groups = of_load_balancers.map(|group| group.id.clone()).collect();
+        Ok(groups.into_iter().find(|group| group.id == *id).map(|group| {
+            facts.made_by_eks = group.tags.contains_key(CLUSTER_NAME_TAG);
+            GroupState { facts, rules, details: Some(group) }
+        }))
+    }
+
+    /// `new_rule_tags` go on the rules that the step creates.
+    pub async fn run_step(&self, group: &GroupId, step: &Step, new_rule_tags: &Tags) -> Result<()> {
+        let on_group = |direction: &Direction, ingress: &'static str, egress: &'static str| {
+            Query::new(if *direction == Direction::Ingress { ingress } else { egress }).with("GroupId", group)
+        };
+        let query = match step {
+            Step::Authorize(direction, rules) => {
+                let query = on_group(direction, "AuthorizeSecurityGroupIngress", "AuthorizeSecurityGroupEgress");
+                let query = query.tagging("security-group-rule", new_rule_tags);
+                (1..).zip(rules).fold(query, |query, (n, (rule, declared))| with_permission(query, n, rule, declared))
+            }
+            Step::Revoke(direction, rules) => {
+                on_group(direction, "RevokeSecurityGroupIngress", "RevokeSecurityGroupEgress")
+                    .with_each("SecurityGroupRuleId", rules.iter().map(|live| &live.id))
+            }
+            Step::Redescribe(rules) => {
+                let query = Query::new("ModifySecurityGroupRules").with("GroupId", group);
+                (1..).zip(rules).fold(query, |query, (n, live)| with_modification(query, n, live))
+            }
+            Step::Tag { set, rules } => {
+                let ids: Vec<&str> = rules.iter().map(|live| live.id.as_str()).collect();
+                return self.tag_ec2(&ids, &[(SET_TAG.to_owned(), set.clone())].into(), &[]).await;
+            }
+        };
+        self.ec2_call(&query).await.map(drop)
+    }
+}

@@ -1,0 +1,202 @@
+//! A thin client for AWS's Query protocol. The EC2 SDK takes longer to compile than all the rest.
+
+use std::time::SystemTime;
+
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4;
+use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector};
+use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
+use aws_smithy_types::body::SdkBody;
+use aws_smithy_types::byte_stream::ByteStream;
+use model::Tags;
+
+use crate::error::causes;
+use crate::{Error, Result};
+
+const HEADERS: [(&str, &str); 2] = [
+    ("content-type", "application/x-www-form-urlencoded; charset=utf-8"),
+    ("user-agent", concat!("eksward/", env!("CARGO_PKG_VERSION"))),
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct QueryClient {
+    service: &'static str,
+    version: &'static str,
+    region: String,
+    url: String,
+    connector: SharedHttpConnector,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Query {
+    action: &'static str,
+    params: Vec<(String, String)>,
+    filters: usize,
+}
+
+impl Query {
+    pub fn new(action: &'static str) -> Self {
+        Self { action, params: Vec::new(), filters: 0 }
+    }
+
+    pub fn with(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.params.push((name.into(), value.to_string()));
+        self
+    }
+
+    pub fn with_some(self, name: impl Into<String>, value: Option<impl ToString>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
+    }
+
+    pub fn with_each(self, name: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        (1..).zip(values).fold(self, |query, (n, value): (usize, _)| query.with(format!("{name}.{n}"), value))
+    }
+
+    pub fn filter(mut self, name: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.filters += 1;
+        let prefix = format!("Filter.{}", self.filters);
+        self.with(format!("{prefix}.Name"), name).with_each(&format!("{prefix}.Value"), values)
+    }
+
+    pub fn with_tags(self, prefix: &str, tags: &Tags) -> Self {
+        (1..).zip(tags).fold(self, |query, (n, (key, value)): (usize, _)| {
+            query.with(format!("{prefix}.{n}.Key"), key).with(format!("{prefix}.{n}.Value"), value)
+        })
+    }
+
+    /// Tags what the request creates, in the same request.
+    pub fn tagging(self, resource_type: &str, tags: &Tags) -> Self {
+        if tags.is_empty() {
+            return self;
+        }
+        self.with("TagSpecification.1.ResourceType", resource_type).with_tags("TagSpecification.1.Tag", tags)
+    }
+}
+
+impl QueryClient {
+    pub fn ec2(region: &str, url: &str, connector: SharedHttpConnector) -> Self {
+        let url = format!("{}/", url.trim_end_matches('/'));
+        Self { service: "ec2", version: "2016-11-15", region: region.to_owned(), url, connector }
+    }
+
+    /// As IAM spells it.
+    pub fn action(&self, query: &Query) -> String {
+        format!("{}:{}", self.service, query.action)
+    }
+
+    /// One attempt.
+    pub async fn send(&self, query: &Query, credentials: Credentials) -> Result<Xml> {
+        let action = self.action(query);
+        let unsendable =
+            |error: Box<dyn std::error::Error>| Error::Settings(format!("{action} cannot be sent: {error}."));
+        let request = self.signed(query, credentials).map_err(unsendable)?;
+        let unanswered = |cause: String| Error::Unanswered { action: action.clone(), cause };
+        let response = self.connector.call(request).await.map_err(|error| unanswered(causes(&error)))?;
+        let status = response.status();
+        let body = ByteStream::new(response.into_body()).collect().await.map_err(|error| unanswered(causes(&error)))?;
+        let reply = Xml::parse(&String::from_utf8_lossy(&body.to_vec()));
+        if status.is_success() {
+            // Anything but this operation's reply would otherwise read as an empty list.
+            let reply = reply.map_err(|error| Error::unreadable(&action, error))?;
+            return match reply.name.strip_suffix("Response") {
+                Some(name) if name == query.action => Ok(reply),
+                _ => Err(Error::unreadable(&action, format!("it is a <{}> document; check the endpoint", reply.name))),
+            };
+        }
+        let reply = reply.unwrap_or_default();
+        let error = reply.child("Errors").unwrap_or(&reply).child("Error");
+        let field = |name: &str| error.and_then(|error| error.text(name)).map(str::to_owned);
+        Err(Error::Refused {
+            action,
+            status: status.as_u16(),
+            code: field("Code").unwrap_or_else(|| format!("HTTP {status}")),
+            message: field("Message").unwrap_or_else(|| "no reason given".to_owned()),
+        })
+    }
+
+    fn signed(
+        &self,
+        query: &Query,
+        credentials: Credentials,
+    ) -> std::result::Result<HttpRequest, Box<dyn std::error::Error>> {
+        let body = form_urlencoded::Serializer::new(String::new())
+            .append_pair("Action", query.action)
+            .append_pair("Version", self.version)
+            .extend_pairs(&query.params)
+            .finish();
+        let identity = credentials.into();
+        let params = v4::SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name(self.service)
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()?;
+        let signable =
+            SignableRequest::new("POST", &self.url, HEADERS.into_iter(), SignableBody::Bytes(body.as_bytes()))?;
+        let (signature, _) = sign(signable, &params.into())?.into_parts();
+        let headers = HEADERS.into_iter().chain(signature.headers());
+        let request =
+            headers.fold(http::Request::post(&self.url), |request, (name, value)| request.header(name, value));
+        Ok(request.body(SdkBody::from(body))?.try_into()?)
+    }
+}
+
+/// An element of a reply.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Xml {
+    name: String,
+    text: String,
+    children: Vec<Xml>,
+}
+
+impl Xml {
+    fn parse(document: &str) -> std::result::Result<Self, roxmltree::Error> {
+        Ok(Self::from_node(roxmltree::Document::parse(document.trim_start())?.root_element()))
+    }
+
+    fn from_node(node: roxmltree::Node<'_, '_>) -> Self {
+        let children: Vec<Xml> = node.children().filter(roxmltree::Node::is_element).map(Self::from_node).collect();
+        let text = if children.is_empty() { node.text().unwrap_or_default() } else { "" };
+        Self { name: node.tag_name().name().to_owned(), text: text.to_owned(), children }
+    }
+
+    pub fn child(&self, name: &str) -> Option<&Xml> {
+        self.children.iter().find(|child| child.name == name)
+    }
+
+    /// The text of a child, unless it is missing or empty.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.child(name).map(Self::own_text).filter(|text| !text.is_empty())
+    }
+
+    pub fn own_text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn owned(&self, name: &str) -> Option<String> {
+        self.text(name).map(str::to_owned)
+    }
+
+    pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.text(name)?.trim().parse().ok()
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.text(name).is_some_and(|text| text.trim().eq_ignore_ascii_case("true"))
+    }
+
+    pub fn items(&self, list: &str) -> std::slice::Iter<'_, Xml> {
+        self.child(list).map_or(&[][..], |list| &list.children).iter()
+    }
+
+    pub fn tags(&self) -> Tags {
+        self.items("tagSet")
+            .filter_map(|tag| Some((tag.owned("key")?, tag.owned("value").unwrap_or_default())))
+            .collect()
+    }
+}

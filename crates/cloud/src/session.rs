@@ -1,0 +1,240 @@
+//! From the provider's settings and the environment to clients for a region.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::provider_config::ProviderConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_sdk_sts::config::IdentityCache;
+use aws_sdk_sts::config::endpoint::{DefaultResolver, Params, ResolveEndpoint};
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::{Connector, tls};
+use aws_smithy_runtime_api::client::http::{HttpConnectorSettings, SharedHttpConnector, http_client_fn};
+use aws_types::service_config::ServiceConfigKey;
+use tokio_util::sync::CancellationToken;
+
+use crate::credentials::{Cached, Source};
+use crate::patience::Retries;
+use crate::query::QueryClient;
+use crate::{AssumeRole, Error, Result};
+
+const DEFAULT_MAX_RETRIES: u32 = 25;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub region: Option<String>,
+    pub profile: Option<String>,
+    pub access_key: Option<String>,
+    pub secret_key: Option<String>,
+    pub token: Option<String>,
+    /// Assumed in turn, each with the credentials of the one before.
+    pub assume_roles: Vec<AssumeRole>,
+    pub endpoints: Endpoints,
+    pub max_retries: Option<u32>,
+    pub use_fips: Option<bool>,
+    pub use_dual_stack: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Endpoints {
+    pub ec2: Option<String>,
+    pub eks: Option<String>,
+    pub sts: Option<String>,
+}
+
+/// Credentials and settings, shared by every region. Making one sends nothing to AWS.
+pub struct Session {
+    config: SdkConfig,
+    region: String,
+    endpoints: Endpoints,
+    credentials: Cached,
+    retries: Retries,
+    regional: Mutex<BTreeMap<String, Aws>>,
+}
+
+/// The clients of one region.
+#[derive(Clone, Debug)]
+pub struct Aws {
+    pub(crate) eks: aws_sdk_eks::Client,
+    pub(crate) ec2: QueryClient,
+    pub(crate) credentials: Cached,
+    pub(crate) retries: Retries,
+}
+
+impl Session {
+    pub async fn new(settings: Settings, stop: CancellationToken) -> Result<Self> {
+        let config = load_config(&settings).await;
+        let region = config.region().map(ToString::to_string).ok_or_else(|| {
+            Error::Settings(
+                "No AWS region is set. Set `region` in the provider block, AWS_REGION, or the profile's region.".into(),
+            )
+        })?;
+        let endpoint = |explicit: &Option<String>, service: &str| endpoint_override(&config, explicit, service);
+        let endpoints = Endpoints {
+            ec2: endpoint(&settings.endpoints.ec2, "EC2")?,
+            eks: endpoint(&settings.endpoints.eks, "EKS")?,
+            sts: endpoint(&settings.endpoints.sts, "STS")?,
+        };
+        let credentials = Cached::new(Source::Provider(base_credentials(&settings, &config)?));
+        let retries = Retries { max: settings.max_retries.unwrap_or(DEFAULT_MAX_RETRIES), stop };
+        let mut session = Self { config, region, endpoints, credentials, retries, regional: Mutex::default() };
+        for role in settings.assume_roles {
+            let (sts, caller, retries) = (session.sts(), session.credentials.clone(), session.retries.clone());
+            session.credentials = Cached::new(Source::Role { role: Box::new(role), sts, caller, retries });
+        }
+        Ok(session)
+    }
+
+    pub fn region(&self) -> &str {
+        &self.region
+    }
+
+    pub async fn account_id(&self) -> Result<String> {
+        const ACTION: &str = "sts:GetCallerIdentity";
+        self.credentials.get().await?;
+        let sts = self.sts();
+        let send = || async { sts.get_caller_identity().send().await.map_err(|error| Error::from_sdk(ACTION, error)) };
+        self.retries.run(ACTION, send).await?.account.ok_or_else(|| Error::unreadable(ACTION, "it names no account"))
+    }
+
+    pub async fn in_region(&self, region: &str) -> Result<Aws> {
+        let regional = || self.regional.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(aws) = regional().get(region) {
+            return Ok(aws.clone());
+        }
+        let ec2_url = match &self.endpoints.ec2 {
+            Some(url) => url.clone(),
+            None => ec2_url(region, self.config.use_fips(), self.config.use_dual_stack()).await?,
+        };
+        let mut eks = aws_sdk_eks::config::Builder::from(&self.client_config(region, &self.endpoints.eks));
+        eks.set_endpoint_url(self.endpoints.eks.clone());
+        let aws = Aws {
+            eks: aws_sdk_eks::Client::from_conf(eks.build()),
+            ec2: QueryClient::ec2(region, &ec2_url, connector(Some(&ec2_url))),
+            credentials: self.credentials.clone(),
+            retries: self.retries.clone(),
+        };
+        Ok(regional().entry(region.to_owned()).or_insert(aws).clone())
+    }
+
+    fn sts(&self) -> aws_sdk_sts::Client {
+        let mut config = aws_sdk_sts::config::Builder::from(&self.client_config(&self.region, &self.endpoints.sts));
+        config.set_endpoint_url(self.endpoints.sts.clone());
+        aws_sdk_sts::Client::from_conf(config.build())
+    }
+
+    /// The SDK's own retries and cache are off, so that EKS, STS and EC2 share ours.
+    fn client_config(&self, region: &str, endpoint: &Option<String>) -> SdkConfig {
+        let connector = connector(endpoint.as_deref());
+        let builder = self.config.to_builder().region(Region::new(region.to_owned()));
+        builder
+            .credentials_provider(SharedCredentialsProvider::new(self.credentials.clone()))
+            .identity_cache(IdentityCache::no_cache())
+            .retry_config(RetryConfig::disabled())
+            .http_client(http_client_fn(move |_, _| connector.clone()))
+            .build()
+    }
+}
+
+async fn load_config(settings: &Settings) -> SdkConfig {
+    let mut loader = aws_config::defaults(BehaviorVersion::latest());
+    if let Some(region) = &settings.region {
+        loader = loader.region(Region::new(region.clone()));
+    } else if let Some(profile) = &settings.profile {
+        let of_profile = ProfileFileRegionProvider::builder().profile_name(profile).build();
+        loader =
+            loader.region(RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new()).or_else(of_profile));
+    }
+    if let Some(profile) = &settings.profile {
+        loader = loader.profile_name(profile);
+    }
+    if let Some(fips) = settings.use_fips {
+        loader = loader.use_fips(fips);
+    }
+    if let Some(dual_stack) = settings.use_dual_stack {
+        loader = loader.use_dual_stack(dual_stack);
+    }
+    loader.load().await
+}
+
+fn base_credentials(settings: &Settings, config: &SdkConfig) -> Result<SharedCredentialsProvider> {
+    match (&settings.access_key, &settings.secret_key, &settings.profile) {
+        (Some(key), Some(secret), _) => {
+            Ok(SharedCredentialsProvider::new(Credentials::new(key, secret, settings.token.clone(), None, "provider")))
+        }
+        // The standard chain would prefer keys in the environment, which may be another account's.
+        (_, _, Some(profile)) => {
+            let context = ProviderConfig::without_region().with_region(config.region().cloned());
+            let provider = ProfileFileCredentialsProvider::builder().configure(&context).profile_name(profile);
+            Ok(SharedCredentialsProvider::new(provider.build()))
+        }
+        _ => config.credentials_provider().ok_or_else(|| Error::Settings("No AWS credentials are set.".into())),
+    }
+}
+
+/// The provider block wins, then the service's variable or profile setting, then AWS_ENDPOINT_URL.
+fn endpoint_override(config: &SdkConfig, explicit: &Option<String>, service: &str) -> Result<Option<String>> {
+    let key = ServiceConfigKey::builder().service_id(service).env("AWS_ENDPOINT_URL").profile("endpoint_url").build();
+    let of_service = || config.service_config()?.load_config(key.ok()?);
+    let url = explicit.clone().or_else(of_service).or_else(|| config.endpoint_url().map(str::to_owned));
+    let Some(url) = url.filter(|url| !url.is_empty()) else { return Ok(None) };
+    match url.parse::<http::Uri>() {
+        Ok(uri) if matches!(uri.scheme_str(), Some("http" | "https")) => Ok(Some(url)),
+        _ => Err(Error::Settings(format!(
+            "The {service} endpoint {url:?} is not a URL. Start it with https:// or http://, in `endpoints` or AWS_ENDPOINT_URL."
+        ))),
+    }
+}
+
+/// EC2's endpoint rules are those of regional STS with another label, in every partition.
+async fn ec2_url(region: &str, fips: Option<bool>, dual_stack: Option<bool>) -> Result<String> {
+    let failed = |cause: String| Error::Settings(format!("EC2 has no endpoint in region {region:?}: {cause}."));
+    let params = Params::builder().region(region).use_fips(fips == Some(true)).use_dual_stack(dual_stack == Some(true));
+    let params = params.build().map_err(|error| failed(error.to_string()))?;
+    let sts = DefaultResolver::new().resolve_endpoint(&params).await.map_err(|error| failed(error.to_string()))?;
+    Ok(sts.url().replacen("://sts", "://ec2", 1))
+}
+
+fn connector(endpoint: Option<&str>) -> SharedHttpConnector {
+    let uri = endpoint.and_then(|url| url.parse::<http::Uri>().ok());
+    let host = uri.as_ref().and_then(http::Uri::host).unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    let builder = Connector::builder()
+        .connector_settings(HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build())
+        .proxy_config(if is_local { ProxyConfig::disabled() } else { ProxyConfig::from_env() });
+    if is_local && uri.is_some_and(|uri| uri.scheme_str() == Some("http")) {
+        return SharedHttpConnector::new(builder.build_http());
+    }
+    SharedHttpConnector::new(
+        builder.tls_provider(tls::Provider::Rustls(tls::rustls_provider::CryptoMode::AwsLc)).build(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn ec2_has_its_endpoint_in_every_partition() {
+        for (region, fips, dual_stack, expected) in [
+            ("us-east-1", false, false, "https://ec2.us-east-1.amazonaws.com"),
+            ("us-east-1", true, false, "https://ec2-fips.us-east-1.amazonaws.com"),
+            ("eu-west-1", false, true, "https://ec2.eu-west-1.api.aws"),
+            ("cn-north-1", false, false, "https://ec2.cn-north-1.amazonaws.com.cn"),
+            ("us-gov-west-1", true, false, "https://ec2.us-gov-west-1.amazonaws.com"),
+            ("us-iso-east-1", false, false, "https://ec2.us-iso-east-1.c2s.ic.gov"),
+            ("eusc-de-east-1", false, false, "https://ec2.eusc-de-east-1.amazonaws.eu"),
+        ] {
+            assert_eq!(ec2_url(region, Some(fips), Some(dual_stack)).await.unwrap(), expected);
+        }
+    }
+}
