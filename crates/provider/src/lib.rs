@@ -1,1 +1,19 @@
+//! The provider: its configuration, its resources and the driver that they share.
+//!
+//! Internal to eksward, with no stable interface.
 
+mod attributes;
+mod cluster;
+mod config;
+mod driver;
+mod node_group;
+mod resource;
+mod rules;
+mod security_group;
+mod tags;
+mod timeouts;
+
+pub use driver::Eksward;
+
+/// How configurations name the provider.
+pub const SOURCE: &str = "terraform.local/eksward/eksward";

@@ -1,0 +1,130 @@
+//! Attributes, checks and generated names that several resources share.
+
+use model::{GroupId, Tags};
+use tfplugin::{Attribute, Diagnostic, Diagnostics, Type, Value};
+
+type Check = Result<(), String>;
+
+pub fn strings() -> Type {
+    Type::set(Type::String)
+}
+
+pub fn region() -> Attribute {
+    Attribute::optional_computed("region", Type::String, "Its region. Default: the provider's.")
+        .checked(check_region)
+        .replaces()
+}
+
+/// Keeps the stored spelling of a map, null entries included, while it means the same.
+pub fn map_as_stored(stored: &Value, actual: Tags) -> Value {
+    if stored.to_string_map::<Tags>().as_ref() == Some(&actual) { stored.clone() } else { Value::map(actual) }
+}
+
+/// Reports each pair of paths that are both set.
+pub fn forbid_together(config: &Value, pairs: &[(&str, &str)], diagnostics: &mut Diagnostics) {
+    for (one, other) in pairs {
+        if config.at(one).is_given() && config.at(other).is_given() {
+            diagnostics.push(Diagnostic::invalid(*other, format!("{one} and {other} exclude each other. Remove one.")));
+        }
+    }
+}
+
+pub fn require_one_of(config: &Value, block: &str, names: [&str; 2], diagnostics: &mut Diagnostics) {
+    let [one, other] = names.map(|name| format!("{block}.{name}"));
+    forbid_together(config, &[(&one, &other)], diagnostics);
+    if config.at(block).is_given() && config.at(&one).is_null() && config.at(&other).is_null() {
+        diagnostics.push(Diagnostic::invalid(block, format!("Set {} or {}.", names[0], names[1])));
+    }
+}
+
+fn check(holds: bool, text: &str, what: &str, example: &str) -> Check {
+    if holds { Ok(()) } else { Err(format!("{text:?} is not {what}. Use a form such as {example:?}.")) }
+}
+
+pub fn check_region(text: &str) -> Check {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-');
+    check(is_plain && text.contains('-') && text.ends_with(|c: char| c.is_ascii_digit()), text, "a region", "eu-west-1")
+}
+
+fn is_arn(text: &str, service: &str, resource_start: &str) -> bool {
+    matches!(text.splitn(6, ':').collect::<Vec<_>>()[..], ["arn", partition, of, _, _, resource]
+        if !partition.is_empty() && of == service && resource.len() > resource_start.len() && resource.starts_with(resource_start))
+}
+
+pub fn check_role_arn(text: &str) -> Check {
+    check(is_arn(text, "iam", "role/"), text, "the ARN of an IAM role", "arn:aws:iam::111122223333:role/NAME")
+}
+
+pub fn check_key_arn(text: &str) -> Check {
+    check(is_arn(text, "kms", ""), text, "the ARN of a KMS key", "arn:aws:kms:us-east-1:111122223333:key/ID")
+}
+
+pub fn check_group_id(text: &str) -> Check {
+    GroupId::parse(text).map(drop).map_err(|problem| problem.0)
+}
+
+pub fn check_subnet_id(text: &str) -> Check {
+    check(text.starts_with("subnet-"), text, "the id of a subnet", "subnet-0123456789abcdef0")
+}
+
+pub fn check_vpc_id(text: &str) -> Check {
+    check(text.starts_with("vpc-"), text, "the id of a VPC", "vpc-0123456789abcdef0")
+}
+
+pub fn minor_version(text: &str) -> Option<u16> {
+    text.strip_prefix("1.")?.parse().ok()
+}
+
+pub fn check_version(text: &str) -> Check {
+    // Unquoted, 1.30 is a number and arrives as "1.3".
+    let is_version = minor_version(text).is_some_and(|minor| minor >= 10);
+    check(is_version, text, "a Kubernetes minor version in quotes", "1.30")
+}
+
+/// EKS's rule for the names of clusters and node groups.
+pub fn check_eks_name(text: &str, longest: usize) -> Check {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+    if is_plain && text.len() <= longest && text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Ok(());
+    }
+    Err(format!(
+        "{text:?} is not allowed. Use up to {longest} letters, digits, hyphens and underscores, starting with a letter or digit."
+    ))
+}
+
+pub fn check_cluster_name(text: &str) -> Check {
+    check_eks_name(text, 100)
+}
+
+/// 18 digits of time and 8 of hex. hashicorp/aws ends its names so too, which lets either find the prefix.
+pub const NAME_SUFFIX_LENGTH: usize = 26;
+
+/// The planned name, or a new one after the planned prefix.
+pub fn name_or_generated(planned: &Value, name: &str, prefix: &str) -> String {
+    planned.get(name).to_text().unwrap_or_else(|| {
+        let prefix = planned.get(prefix).as_str().unwrap_or("terraform-");
+        let time = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%4f");
+        format!("{prefix}{time}{:08x}", uuid::Uuid::new_v4().as_fields().0)
+    })
+}
+
+pub fn prefix_of(name: &str) -> Option<&str> {
+    let (prefix, suffix) = name.split_at_checked(name.len().checked_sub(NAME_SUFFIX_LENGTH)?)?;
+    let is_generated =
+        suffix.bytes().enumerate().all(|(at, byte)| byte.is_ascii_digit() || (at >= 18 && byte.is_ascii_hexdigit()));
+    is_generated.then_some(prefix)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_generated_name_gives_back_its_prefix() {
+        let name = name_or_generated(&Value::object([("prefix", "web-".into())]), "name", "prefix");
+        assert_eq!(prefix_of(&name), Some("web-"));
+        assert_eq!(prefix_of("web-20240131120000123400000001"), Some("web-"));
+        assert_eq!(prefix_of("a-long-name-that-someone-typed-out"), None);
+        assert_eq!(prefix_of("éééééééééééééa"), None);
+    }
+}

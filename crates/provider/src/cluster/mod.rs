@@ -1,0 +1,193 @@
+//! `eksward_cluster`.
+
+mod plan;
+mod requests;
+mod schema;
+mod state;
+mod updates;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_sdk_eks::types::ClusterStatus;
+use cloud::{Aws, Deadline, Error, UpdateTarget, cluster_issues, request_token};
+use model::{AuthMode, GroupId};
+use tfplugin::{Diagnostic, Diagnostics, Schema, Value};
+
+use self::updates::{Update, updates};
+use crate::attributes::check_cluster_name;
+use crate::resource::{Call, Difference, Failure, Plan, Resource, Result, import_advice, text, vanished};
+use crate::security_group::{Patience, delete_group};
+use crate::timeouts::{Timeout, timeout};
+
+const CREATE: Timeout = timeout!("create", 30);
+const UPDATE: Timeout = timeout!("update", 60);
+const DELETE: Timeout = timeout!("delete", 15);
+
+const MODE: &str = "access_config.authentication_mode";
+const AUTO_MODE_FLAGS: [&str; 3] = [
+    "compute_config.enabled",
+    "kubernetes_network_config.elastic_load_balancing.enabled",
+    "storage_config.block_storage.enabled",
+];
+
+fn mode_of(cluster: &Value) -> Option<AuthMode> {
+    cluster.at(MODE).as_str().and_then(AuthMode::parse)
+}
+
+pub struct Cluster;
+
+#[async_trait]
+impl Resource for Cluster {
+    fn name(&self) -> &'static str {
+        "eksward_cluster"
+    }
+
+    fn noun(&self) -> &'static str {
+        "cluster"
+    }
+
+    fn schema(&self) -> Schema {
+        schema::schema()
+    }
+
+    fn namesake(&self) -> Option<&'static str> {
+        Some("aws_eks_cluster")
+    }
+
+    fn identify(&self, id: &str) -> std::result::Result<Value, &'static str> {
+        check_cluster_name(id).map(|()| Value::object([("name", id.into())])).map_err(|_| "the name of a cluster")
+    }
+
+    fn validate(&self, config: &Value, diagnostics: &mut Diagnostics) {
+        plan::validate(config, diagnostics);
+    }
+
+    async fn plan(&self, plan: &mut Plan<'_>) -> Result<()> {
+        plan::plan(plan).await
+    }
+
+    async fn read(&self, call: &mut Call<'_>, stored: &Value) -> Result<Option<Value>> {
+        Ok(call.aws.find_cluster(text(stored, "id")).await?.as_ref().map(state::attributes))
+    }
+
+    async fn create(&self, call: &mut Call<'_>, planned: &Value) -> Result<Value> {
+        let (aws, name, deadline) = (&call.aws, text(planned, "name"), CREATE.start(planned));
+        let request = requests::create(aws.eks(), planned).client_request_token(request_token());
+        let submit = || async {
+            match aws.eks_write("CreateCluster", deadline, || request.clone().send()).await {
+                // The name stays taken for a moment after a deletion.
+                Err(error) if error.says("already exists") => match aws.find_cluster(name).await? {
+                    Some(other) if other.status() != Some(&ClusterStatus::Deleting) => {
+                        Err(Error::Failed(format!("A cluster of that name already exists. {}", import_advice(name))))
+                    }
+                    _ => Ok(None),
+                },
+                accepted => accepted.map(Some),
+            }
+        };
+        aws.wait_for("the name to come free", deadline, submit).await?;
+        call.created_id = Some(name.to_owned());
+
+        let look = || async {
+            let Some(cluster) = aws.find_cluster(name).await? else { return Ok(None) };
+            match cluster.status() {
+                Some(ClusterStatus::Active | ClusterStatus::Updating) => Ok(Some(state::attributes(&cluster))),
+                Some(status @ (ClusterStatus::Failed | ClusterStatus::Deleting)) => {
+                    Err(Error::Failed(format!("Its status is {status}.")))
+                }
+                _ => Ok(None),
+            }
+        };
+        let active = aws.wait_for("the cluster to become ACTIVE", deadline, look).await;
+        with_health(aws, name, active).await
+    }
+
+    async fn update(&self, call: &mut Call<'_>, prior: &Value, planned: &Value) -> Result<Value> {
+        let (name, deadline) = (text(prior, "id"), UPDATE.start(planned));
+        let live = self.read(call, prior).await?.ok_or_else(|| vanished(self.noun(), name))?;
+        let updates = updates(&Difference { prior, planned, live: &live });
+        if updates.is_empty() {
+            return Ok(live);
+        }
+        for update in updates {
+            with_health(&call.aws, name, run_update(&call.aws, update, planned, deadline).await).await?;
+        }
+        self.read(call, prior).await?.ok_or_else(|| vanished(self.noun(), name))
+    }
+
+    async fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result<()> {
+        let (aws, name, deadline) = (&call.aws, text(prior, "id"), DELETE.start(prior));
+        match aws.eks_write("DeleteCluster", deadline, || aws.eks().delete_cluster().name(name).send()).await {
+            Err(error) if error.is_absent_from_eks() => {}
+            Err(error) => return Err(explain_refused_deletion(aws, name, error).await.into()),
+            Ok(_) => {
+                let look = || async { Ok(aws.find_cluster(name).await?.is_none().then_some(())) };
+                with_health(aws, name, aws.wait_for("the cluster to go", deadline, look).await).await?;
+            }
+        }
+        if let Some(group) = prior.at("vpc_config.cluster_security_group_id").to_text().filter(|id| !id.is_empty()) {
+            remove_leftover_group(call, &GroupId(group)).await;
+        }
+        Ok(())
+    }
+}
+
+async fn run_update(aws: &Aws, update: Update, planned: &Value, deadline: Deadline) -> cloud::Result<()> {
+    let (eks, name, token) = (aws.eks(), text(planned, "name"), request_token());
+    let started = match update {
+        Update::Config(setting) => {
+            let request = requests::update(eks, setting, planned).client_request_token(token);
+            aws.eks_write("UpdateClusterConfig", deadline, || request.clone().send()).await?.update
+        }
+        Update::Version => {
+            let request = eks.update_cluster_version().name(name).version(text(planned, "version"));
+            let request = request.set_force(planned.get("force_update_version").as_bool()).client_request_token(token);
+            aws.eks_write("UpdateClusterVersion", deadline, || request.clone().send()).await?.update
+        }
+        Update::Encryption => {
+            let request = eks.associate_encryption_config().cluster_name(name).client_request_token(token);
+            let request = request.encryption_config(requests::encryption(planned));
+            aws.eks_write("AssociateEncryptionConfig", deadline, || request.clone().send()).await?.update
+        }
+    };
+    aws.wait_for_update(UpdateTarget { cluster: name, node_group: None }, started, deadline).await
+}
+
+/// Adds the cluster's health issues to a failed wait.
+async fn with_health<T>(aws: &Aws, name: &str, outcome: cloud::Result<T>) -> Result<T> {
+    if let Err(error @ (Error::Failed(_) | Error::TimedOut { .. })) = &outcome
+        && let Ok(Some(cluster)) = aws.find_cluster(name).await
+        && let issues = cluster_issues(&cluster)
+        && !issues.is_empty()
+    {
+        return Err(Error::Failed(format!("{error}\n\nEKS reports:{issues}")).into());
+    }
+    Ok(outcome?)
+}
+
+async fn explain_refused_deletion(aws: &Aws, name: &str, error: Error) -> Error {
+    if error.says("protection") {
+        return Error::Failed(format!("{error}\nApply deletion_protection = false first."));
+    }
+    match aws.node_group_names(name).await {
+        Ok(groups) if error.is("ResourceInUseException") && !groups.is_empty() => {
+            Error::Failed(format!("{error}\nDelete its node groups first: {}.", groups.join(", ")))
+        }
+        _ => error,
+    }
+}
+
+/// EKS leaves its group behind when something refers to it, and the group then blocks the VPC's deletion.
+async fn remove_leftover_group(call: &mut Call<'_>, group: &GroupId) {
+    if !matches!(call.aws.find_group(group).await, Ok(Some(_))) {
+        return;
+    }
+    let patience = Patience { deadline: Deadline::after(Duration::from_secs(60)), even_for_stuck_holders: false };
+    let detail = match delete_group(call, group, patience).await {
+        Ok(()) => return,
+        Err(Failure::Aws(error)) => error.to_string(),
+        Err(Failure::Worded(diagnostic)) => diagnostic.detail,
+    };
+    call.diagnostics.push(Diagnostic::warning(format!("EKS left the cluster's security group {group} behind"), detail));
+}

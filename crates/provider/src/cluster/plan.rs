@@ -1,0 +1,238 @@
+//! What a cluster's configuration and plan must satisfy before anything is written.
+
+use aws_sdk_eks::types::ClusterStatus;
+use checks::Certainty;
+use model::{AuthMode, GroupId, is_private, parse_cidr};
+use tfplugin::{Diagnostic, Diagnostics, Value};
+
+use super::updates::{ENDPOINTS, NETWORK};
+use super::{AUTO_MODE_FLAGS, MODE, mode_of};
+use crate::attributes::{forbid_together, minor_version};
+use crate::resource::{Plan, Result, import_advice, text};
+
+const PUBLIC_RANGES: &str = "vpc_config.public_access_cidrs";
+const NODE_ROLE: &str = "compute_config.node_role_arn";
+/// The key, in private state, of the mode that the configuration last asked for.
+const CONFIGURED_MODE: &str = "configured_mode";
+
+pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
+    let conflicts = ["encryption_config", "remote_network_config"].map(|other| ("outpost_config", other));
+    forbid_together(config, &conflicts, diagnostics);
+    let count = |path: &str| config.at(path).as_items().map(<[Value]>::len);
+    let mut refuse = |path: &str, detail: &str| diagnostics.push(Diagnostic::invalid(path, detail));
+
+    let on_outpost = count("outpost_config") != Some(0);
+    if count("vpc_config.subnet_ids").is_some_and(|count| count < if on_outpost { 1 } else { 2 }) {
+        refuse("vpc_config.subnet_ids", "EKS needs subnets in at least two availability zones. Add one.");
+    }
+    if count("vpc_config.security_group_ids").is_some_and(|count| count > 5) {
+        refuse("vpc_config.security_group_ids", "EKS takes at most five groups. Merge their rules into fewer.");
+    }
+    if count("encryption_config.resources") == Some(0) {
+        refuse("encryption_config.resources", "It is empty. Use [\"secrets\"].");
+    }
+    let remote_nodes = config.at("remote_network_config.remote_node_networks.cidrs");
+    if config.get("remote_network_config").is_given() && !remote_nodes.is_given() && !remote_nodes.is_unknown() {
+        refuse(
+            "remote_network_config.remote_node_networks",
+            "It names no range. Set cidrs, or remove remote_network_config.",
+        );
+    }
+    validate_endpoints(config, diagnostics);
+}
+
+fn validate_endpoints(config: &Value, diagnostics: &mut Diagnostics) {
+    let flag =
+        |path: &str, default: bool| if config.at(path).is_null() { Some(default) } else { config.at(path).as_bool() };
+    let (private, public) = (flag(ENDPOINTS[0], false), flag(ENDPOINTS[1], true));
+    if (private, public) == (Some(false), Some(false)) {
+        let detail = "Both endpoints are off, so nothing could reach the API. Set endpoint_private_access = true.";
+        diagnostics.push(Diagnostic::invalid(ENDPOINTS[0], detail));
+    }
+    let Some(ranges) = config.at(PUBLIC_RANGES).to_strings().filter(|_| public == Some(true)) else { return };
+    for range in ranges.iter().filter(|range| parse_cidr(range).is_ok_and(|range| is_private(&range))) {
+        let detail = format!(
+            "{range} is private, and the public endpoint sees only public addresses. For callers inside the network, set endpoint_private_access = true and give the cluster's group an ingress rule for TCP 443."
+        );
+        diagnostics.push(Diagnostic::invalid(PUBLIC_RANGES, detail));
+    }
+    if ranges.is_empty() {
+        let detail = "EKS reads an empty list as no instruction, which on a new cluster means 0.0.0.0/0. To admit nobody, set endpoint_public_access = false.";
+        diagnostics.push(Diagnostic::warning("An empty public_access_cidrs closes nothing", detail).at(PUBLIC_RANGES));
+    } else if private == Some(false) && !ranges.iter().any(|range| range == "0.0.0.0/0") {
+        let detail = "With the private endpoint off, nodes use the public one, and join only if these ranges hold their public or NAT addresses. Set endpoint_private_access = true.";
+        diagnostics.push(Diagnostic::warning("public_access_cidrs may shut out the nodes", detail).at(PUBLIC_RANGES));
+    }
+}
+
+pub async fn plan(plan: &mut Plan<'_>) -> Result<()> {
+    plan.treat_empty_as_omitted(PUBLIC_RANGES);
+    if plan.prior.get("encryption_config").is_given()
+        && plan.planned.get("encryption_config") == &Value::List(Vec::new())
+    {
+        plan.replace.push("encryption_config".to_owned());
+    }
+    if plan.prior.at(NODE_ROLE).is_given() && plan.changes(NODE_ROLE) {
+        plan.replace.push(NODE_ROLE.to_owned());
+    }
+    let may_replace = plan.config.get("allow_replacement").is_true();
+    if !plan.replace.is_empty() {
+        return if may_replace { Ok(()) } else { Err(refuse_replacement(plan).into()) };
+    }
+    plan_mode(plan)?;
+    check_auto_mode(plan)?;
+    if plan.creates() {
+        return if may_replace { Ok(()) } else { refuse_if_it_exists(plan).await };
+    }
+    plan_version(plan)?;
+    warn_of_closed_paths(plan).await
+}
+
+fn refuse_replacement(plan: &Plan<'_>) -> Diagnostic {
+    let change = |path: &String| format!("\n- {path}: from {} to {}", plan.prior.at(path), plan.planned.at(path));
+    let detail = format!(
+        "EKS cannot change this in place:{}\n\nThe cluster and everything in it would be destroyed. Undo the change, or if that is what you want, set allow_replacement = true.",
+        plan.replace.iter().map(change).collect::<String>()
+    );
+    let summary =
+        format!("Changing {} would replace cluster {:?}", plan.replace.join(" and "), text(plan.prior, "name"));
+    Diagnostic::error(summary, detail).at(plan.replace.first().map_or("name", String::as_str))
+}
+
+/// A tainted cluster plans like a new one, so only EKS can tell that a live one is at stake.
+async fn refuse_if_it_exists(plan: &Plan<'_>) -> Result<()> {
+    let (Some(aws), Some(name)) = (&plan.aws, plan.planned.get("name").as_str()) else { return Ok(()) };
+    let existing = aws.find_cluster(name).await?;
+    if existing.is_none_or(|cluster| matches!(cluster.status(), Some(ClusterStatus::Failed | ClusterStatus::Deleting)))
+    {
+        return Ok(());
+    }
+    let ways_out = if plan.is_replacement {
+        "This plan was asked to replace it.".to_owned()
+    } else {
+        format!(
+            "If the resource is tainted, keep the cluster with: tofu untaint ADDRESS (or terraform untaint).\nIf it is not in the state: {}",
+            import_advice(name)
+        )
+    };
+    let detail = format!("{ways_out}\nTo destroy it and everything in it, set allow_replacement = true.");
+    Err(Diagnostic::error(format!("Cluster {name:?} already exists"), detail).at("name").into())
+}
+
+fn plan_mode(plan: &mut Plan<'_>) -> Result<()> {
+    let private: serde_json::Value = serde_json::from_slice(&plan.private).unwrap_or_default();
+    let asked_before = private[CONFIGURED_MODE].as_str().and_then(AuthMode::parse);
+    let asked = mode_of(plan.config);
+    plan.private =
+        serde_json::json!({ CONFIGURED_MODE: asked.or(asked_before).map(AuthMode::name) }).to_string().into();
+
+    let Some(asked) = asked else { return Ok(()) };
+    let Some(live) = mode_of(plan.prior) else {
+        let creator = "access_config.bootstrap_cluster_creator_admin_permissions";
+        if asked == AuthMode::ConfigMap && plan.planned.at(creator).as_bool() == Some(false) {
+            let detail = "In CONFIG_MAP mode the creator is always an administrator. Remove this flag, or set authentication_mode = \"API\".";
+            return Err(Diagnostic::invalid(creator, detail).into());
+        }
+        return Ok(());
+    };
+    if asked < live {
+        if asked_before.is_some_and(|before| asked < before) {
+            let detail =
+                format!("The cluster is in {live} mode, and EKS never goes back to {asked}. Set it to \"{live}\".");
+            return Err(Diagnostic::invalid(MODE, detail).into());
+        }
+        plan.planned.put(MODE, live.name());
+    }
+    match live.steps_to(asked)[..] {
+        [_, _] => {
+            let detail = "EKS goes from CONFIG_MAP to API in two steps, and whoever is only in aws-auth is locked out by the second. Apply \"API_AND_CONFIG_MAP\" first, give each principal an access entry, and then apply \"API\".";
+            return Err(Diagnostic::invalid(MODE, detail).into());
+        }
+        [AuthMode::Api] => {
+            let detail = "From then on aws-auth counts for nothing, and there is no way back. Check that each principal in it has an access entry.";
+            plan.diagnostics.push(Diagnostic::warning("The step to API mode cannot be undone", detail).at(MODE));
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_auto_mode(plan: &Plan<'_>) -> Result<()> {
+    let flags =
+        AUTO_MODE_FLAGS.map(|path| (!plan.config.at(path).is_unknown()).then(|| plan.planned.at(path).is_true()));
+    let (pools, role) = (plan.planned.at("compute_config.node_pools"), plan.config.at(NODE_ROLE));
+    let has_pools = pools.is_given() || pools.is_unknown();
+    let (path, detail) = if flags.contains(&Some(true)) && flags.contains(&Some(false)) {
+        (
+            AUTO_MODE_FLAGS[0],
+            format!("Auto Mode is all or nothing. Give the same value to {}.", AUTO_MODE_FLAGS.join(", ")),
+        )
+    } else if flags[0] == Some(true) && mode_of(&plan.planned) == Some(AuthMode::ConfigMap) {
+        (MODE, "Auto Mode needs access entries. Use \"API\" or \"API_AND_CONFIG_MAP\".".to_owned())
+    } else if flags[0] == Some(false) && pools.is_given() {
+        ("compute_config.node_pools", "Auto Mode is off. Remove the pools, or set enabled = true.".to_owned())
+    } else if pools.is_given() && role.is_null() && !plan.prior.at(NODE_ROLE).is_given() {
+        (NODE_ROLE, "The built-in node pools need a role. Set it, or remove node_pools.".to_owned())
+    } else if !has_pools && role.is_given() && role != plan.prior.at(NODE_ROLE) {
+        (NODE_ROLE, "EKS takes a role only for the built-in node pools. Set node_pools, or remove the role.".to_owned())
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::invalid(path, detail).into())
+}
+
+fn plan_version(plan: &mut Plan<'_>) -> Result<()> {
+    if !plan.changes("version") {
+        return Ok(());
+    }
+    plan.recompute("platform_version");
+    let minor = |object: &Value| object.get("version").as_str().and_then(minor_version);
+    let (Some(from), Some(to)) = (minor(plan.prior), minor(&plan.planned)) else { return Ok(()) };
+    if from.abs_diff(to) > 1 {
+        let next = if to > from { from + 1 } else { from };
+        let detail =
+            format!("The cluster is at 1.{from}, and EKS moves one minor version at a time. Apply \"1.{next}\" first.");
+        return Err(Diagnostic::invalid("version", detail).into());
+    }
+    if to < from {
+        let detail = format!(
+            "The cluster is at 1.{from}. EKS rolls back only within seven days of an upgrade. To stay, set version = \"1.{from}\"."
+        );
+        plan.diagnostics
+            .push(Diagnostic::warning(format!("This rolls the cluster back to 1.{to}"), detail).at("version"));
+    }
+    Ok(())
+}
+
+/// Taking a group off the control plane, or closing the private endpoint, can cut the nodes off too.
+async fn warn_of_closed_paths(plan: &mut Plan<'_>) -> Result<()> {
+    let (Some(aws), Some(groups)) = (&plan.aws, plan.planned.at(NETWORK[1]).to_strings()) else { return Ok(()) };
+    let loses_group =
+        plan.prior.at(NETWORK[1]).to_strings().is_some_and(|had| had.iter().any(|id| !groups.contains(id)));
+    let loses_endpoint = plan.changes(ENDPOINTS[0]) && plan.planned.at(ENDPOINTS[0]).as_bool() == Some(false);
+    if !loses_group && !loses_endpoint {
+        return Ok(());
+    }
+    let before = match aws.snapshot_of_vpc(text(plan.prior, "vpc_config.vpc_id"), &Default::default()).await {
+        Err(error) if error.is_denied() => return Ok(()),
+        snapshot => snapshot?,
+    };
+    let mut after = before.clone();
+    for cluster in after.clusters.iter_mut().filter(|cluster| cluster.name == text(plan.prior, "name")) {
+        cluster.control_plane.groups = Some(groups.iter().cloned().map(GroupId).chain(cluster.group.clone()).collect());
+        if loses_endpoint {
+            cluster.private_endpoint = false;
+            cluster.public_endpoint = model::PublicEndpoint::From(vec![model::Family::V4.every_address()]);
+        }
+    }
+    let closed =
+        checks::closures(&before, &after).into_iter().filter(|closure| closure.certainty == Certainty::Certain);
+    let paths: String = closed.map(|closure| format!("\n- {}", closure.path)).collect();
+    if !paths.is_empty() {
+        let detail = format!(
+            "Under today's rules, the new vpc_config closes:{paths}\n\nOpen these paths another way first, unless this plan does so."
+        );
+        plan.diagnostics.push(Diagnostic::warning("This change may cut the nodes off", detail).at("vpc_config"));
+    }
+    Ok(())
+}

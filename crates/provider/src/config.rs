@@ -1,0 +1,173 @@
+//! The provider block.
+
+use cloud::{AssumeRole, CancellationToken, Endpoints, Session, Settings};
+use tfplugin::{Attribute, Block, Diagnostic, Diagnostics, Nested, Nesting, Type, Value};
+
+use crate::attributes::{check_region, check_role_arn, strings};
+use crate::tags::{self, TagPolicy};
+use crate::timeouts::{check_duration, parse_duration};
+
+pub fn schema() -> Block {
+    let string = |name: &'static str, description: &'static str| Attribute::optional(name, Type::String, description);
+    let accounts =
+        |name: &'static str, about: &'static str| Attribute::optional(name, strings(), about).checked(check_account);
+    let assume_role = Block::new(
+        "A role to assume. Several are assumed in turn, each with the credentials of the one before.",
+        [
+            string("role_arn", "The role. Null or empty skips this block.")
+                .checked(|arn| if arn.is_empty() { Ok(()) } else { check_role_arn(arn) }),
+            string("session_name", "The session's name. Default `eksward`."),
+            string("external_id", "The external id that the role's trust policy asks for."),
+            string("duration", "How long the session lasts, such as `1h`.").checked(check_duration),
+            string("policy", "A JSON policy that narrows the session."),
+            Attribute::optional("policy_arns", strings(), "Managed policies that narrow the session."),
+            string("source_identity", "The source identity of the session."),
+            Attribute::optional("tags", Type::map(Type::String), "Session tags."),
+            Attribute::optional("transitive_tag_keys", strings(), "Session tags that pass on to later roles."),
+        ],
+    );
+    let default_tags = Block::new(
+        "Tags for everything that the provider creates. A resource's own tags win. Rules get them once, when created.",
+        [Attribute::optional("tags", Type::map(Type::String), "The tags.")],
+    );
+    let ignore_tags = Block::new(
+        "Tags that something else manages. They are never shown, changed or removed.",
+        [
+            Attribute::optional("keys", strings(), "Whole keys."),
+            Attribute::optional("key_prefixes", strings(), "Beginnings of keys."),
+        ],
+    );
+    let endpoints = Block::new(
+        "Other URLs for AWS's services. They win over `AWS_ENDPOINT_URL_<SERVICE>` and `AWS_ENDPOINT_URL`.",
+        [string("ec2", "The URL of EC2."), string("eks", "The URL of EKS."), string("sts", "The URL of STS.")],
+    );
+    Block::new(
+        "Builds EKS clusters and owns their security groups. Credentials come from AWS's standard chain.",
+        [
+            string("region", "The region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.")
+                .checked(check_region),
+            string(
+                "profile",
+                "A profile of the shared AWS configuration. Set here, it wins over keys in the environment.",
+            ),
+            string("access_key", "An access key id, instead of the standard chain."),
+            string("secret_key", "The secret of `access_key`.").sensitive(),
+            string("token", "The session token of `access_key`.").sensitive(),
+            accounts("allowed_account_ids", "The provider refuses to run in any other account."),
+            accounts("forbidden_account_ids", "The provider refuses to run in these accounts."),
+            Attribute::optional(
+                "max_retries",
+                Type::Number,
+                "How often a throttled or failed request is repeated. Default 25.",
+            )
+            .within(0..=i32::MAX),
+            Attribute::optional("use_fips_endpoint", Type::Bool, "Use FIPS endpoints."),
+            Attribute::optional("use_dualstack_endpoint", Type::Bool, "Use dual-stack endpoints."),
+        ],
+    )
+    .nest(Nested::new("assume_role", Nesting::List, assume_role))
+    .nest(Nested::once("default_tags", default_tags))
+    .nest(Nested::once("endpoints", endpoints))
+    .nest(Nested::once("ignore_tags", ignore_tags))
+}
+
+fn check_account(id: &str) -> Result<(), String> {
+    let is_account = id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
+    if is_account { Ok(()) } else { Err(format!("{id:?} is not an account id. Use its 12 digits, in quotes.")) }
+}
+
+pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
+    for (given, needed) in [("access_key", "secret_key"), ("secret_key", "access_key"), ("token", "access_key")] {
+        if setting(config, given).is_some() && config.get(needed).is_null() {
+            diagnostics
+                .push(Diagnostic::invalid(given, format!("It needs {needed} too. Set that, or remove {given}.")));
+        }
+    }
+    tags::validate(config, "default_tags.tags", diagnostics);
+}
+
+/// Modules often pass an empty string for "not set".
+fn setting(config: &Value, path: &str) -> Option<String> {
+    config.at(path).to_text().filter(|text| !text.is_empty())
+}
+
+fn settings(config: &Value) -> Settings {
+    let role = |block: &Value| {
+        Some(AssumeRole {
+            role_arn: setting(block, "role_arn")?,
+            session_name: setting(block, "session_name"),
+            external_id: setting(block, "external_id"),
+            duration: block.get("duration").as_str().and_then(parse_duration),
+            policy: setting(block, "policy"),
+            policy_arns: block.get("policy_arns").to_strings(),
+            source_identity: setting(block, "source_identity"),
+            tags: block.get("tags").to_string_map(),
+            transitive_tag_keys: block.get("transitive_tag_keys").to_strings(),
+        })
+    };
+    Settings {
+        region: setting(config, "region"),
+        profile: setting(config, "profile"),
+        access_key: setting(config, "access_key"),
+        secret_key: setting(config, "secret_key"),
+        token: setting(config, "token"),
+        assume_roles: config.get("assume_role").as_items().unwrap_or_default().iter().filter_map(role).collect(),
+        endpoints: Endpoints {
+            ec2: setting(config, "endpoints.ec2"),
+            eks: setting(config, "endpoints.eks"),
+            sts: setting(config, "endpoints.sts"),
+        },
+        max_retries: config.get("max_retries").as_i32().and_then(|count| count.try_into().ok()),
+        use_fips: config.get("use_fips_endpoint").as_bool(),
+        use_dual_stack: config.get("use_dualstack_endpoint").as_bool(),
+    }
+}
+
+pub struct Configured {
+    /// Or the setting that is not known yet. Guessing it could mean the wrong account.
+    session: Result<Session, String>,
+    pub tags: TagPolicy,
+}
+
+impl Configured {
+    pub async fn new(config: &Value, stop: CancellationToken) -> Result<Self, Diagnostic> {
+        let tags = TagPolicy::new(config);
+        let mut entries = config.as_entries().into_iter().flatten();
+        if let Some((name, _)) = entries.find(|(name, value)| *name != "default_tags" && !value.is_wholly_known()) {
+            return Ok(Self { session: Err(name.clone()), tags });
+        }
+        let failed = |error: cloud::Error| Diagnostic::error("Cannot configure the provider", error.to_string());
+        let session = Session::new(settings(config), stop).await.map_err(failed)?;
+
+        let listed = |name: &str| config.get(name).to_strings().unwrap_or_default();
+        let (allowed, forbidden) = (listed("allowed_account_ids"), listed("forbidden_account_ids"));
+        if !allowed.is_empty() || !forbidden.is_empty() {
+            let account = session.account_id().await.map_err(failed)?;
+            let wrong = |list: &str, verb: &str| {
+                let detail = format!(
+                    "The credentials are those of account {account}, which {list} {verb}. Use other credentials, or change the list."
+                );
+                Err(Diagnostic::error("Wrong AWS account", detail).at(list))
+            };
+            if forbidden.contains(&account) {
+                return wrong("forbidden_account_ids", "names");
+            }
+            if !allowed.is_empty() && !allowed.contains(&account) {
+                return wrong("allowed_account_ids", "does not name");
+            }
+        }
+        Ok(Self { session: Ok(session), tags })
+    }
+
+    pub fn session(&self) -> cloud::Result<&Session> {
+        self.session.as_ref().map_err(|name| {
+            cloud::Error::Settings(format!(
+                "The provider's `{name}` is not known until apply, so AWS cannot be reached yet. First apply what it depends on, with -target."
+            ))
+        })
+    }
+
+    pub fn region(&self) -> Value {
+        self.session.as_ref().map_or(Value::Unknown, |session| session.region().into())
+    }
+}

@@ -1,0 +1,258 @@
+//! The lifecycle that every resource shares.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use cloud::CancellationToken;
+use tfplugin::{Applied, Block, Change, Diagnostic, Diagnostics, Instance, Planned, Provider, ProviderSchema, Value};
+
+use crate::config::{self, Configured};
+use crate::resource::{Call, Failure, Plan, Resource, Result};
+use crate::rules::{Coordination, Rules};
+use crate::{attributes, cluster::Cluster, node_group::NodeGroup, security_group::SecurityGroup, tags};
+
+/// The engine hands a plan's private bytes to the second half of a replacement and to no other
+/// create plan, so they must never be empty.
+const EMPTY_PRIVATE: &[u8] = b"{}";
+
+pub struct Eksward {
+    schema: ProviderSchema,
+    resources: Vec<Box<dyn Resource>>,
+    configured: OnceLock<Configured>,
+    stop: CancellationToken,
+}
+
+impl Default for Eksward {
+    fn default() -> Self {
+        let coordination = Arc::new(Coordination::default());
+        let resources: Vec<Box<dyn Resource>> =
+            vec![Box::new(Cluster), Box::new(NodeGroup), Box::new(SecurityGroup), Box::new(Rules(coordination))];
+        let schemas = resources.iter().map(|resource| (resource.name(), resource.schema())).collect();
+        let schema = ProviderSchema { config: config::schema(), resources: schemas };
+        Self { schema, resources, configured: OnceLock::new(), stop: CancellationToken::new() }
+    }
+}
+
+/// One resource type under a configured provider.
+struct Driver<'a> {
+    resource: &'a dyn Resource,
+    block: &'a Block,
+    provider: &'a Configured,
+}
+
+impl Eksward {
+    fn find(&self, name: &str) -> Option<(&dyn Resource, &Block)> {
+        let resource = self.resources.iter().find(|resource| resource.name() == name)?;
+        Some((resource.as_ref(), &self.schema.resources.get(name)?.block))
+    }
+
+    fn driver(&self, name: &str, diagnostics: &mut Diagnostics) -> Option<Driver<'_>> {
+        let driver = self.find(name).zip(self.configured.get());
+        let driver = driver.map(|((resource, block), provider)| Driver { resource, block, provider });
+        let unready =
+            || Diagnostic::error("The provider is not configured", "Put right the errors in its configuration.");
+        diagnostics.record(driver.ok_or_else(unready))
+    }
+}
+
+#[async_trait]
+impl Provider for Eksward {
+    fn schema(&self) -> &ProviderSchema {
+        &self.schema
+    }
+
+    fn validate_config(&self, config: &Value, diagnostics: &mut Diagnostics) {
+        self.schema.config.validate(config, diagnostics);
+        config::validate(config, diagnostics);
+    }
+
+    async fn configure(&self, config: Value, diagnostics: &mut Diagnostics) {
+        self.validate_config(&config, diagnostics);
+        if !diagnostics.has_errors()
+            && let Some(configured) = diagnostics.record(Configured::new(&config, self.stop.clone()).await)
+        {
+            self.configured.get_or_init(|| configured);
+        }
+    }
+
+    fn validate(&self, name: &str, config: &Value, diagnostics: &mut Diagnostics) {
+        if let Some((resource, block)) = self.find(name) {
+            block.validate(config, diagnostics);
+            tags::validate(config, "tags", diagnostics);
+            resource.validate(config, diagnostics);
+        }
+    }
+
+    fn accepts_move(&self, name: &str, source_type: &str, diagnostics: &mut Diagnostics) -> bool {
+        let detail = match self.find(name).and_then(|(resource, _)| resource.namesake()) {
+            Some(namesake) if namesake == source_type => return true,
+            Some(namesake) => format!("Only an {namesake} can become an {name}. Correct the `moved` block."),
+            None => format!(
+                "Nothing can be moved to an {name}. Forget the old resource with a `removed` block, and set `adopt_existing = true`."
+            ),
+        };
+        diagnostics.push(Diagnostic::error(format!("Cannot move {source_type} to {name}"), detail));
+        false
+    }
+
+    async fn read(&self, name: &str, stored: Instance, diagnostics: &mut Diagnostics) -> Instance {
+        let Some(driver) = self.driver(name, diagnostics) else { return stored };
+        let fresh = driver.read(&stored.state, diagnostics).await;
+        match diagnostics.record(fresh.map_err(|failure| driver.word(failure, "read", &stored.state))) {
+            Some(state) => Instance { state, ..stored },
+            None => stored,
+        }
+    }
+
+    async fn plan(&self, name: &str, change: Change, diagnostics: &mut Diagnostics) -> Planned {
+        let Some(driver) = self.driver(name, diagnostics) else { return Planned::default() };
+        if change.config.is_null() {
+            driver.plan_destroy(&change.prior.state, diagnostics).await;
+            return Planned { instance: Instance { state: Value::Null, ..change.prior }, replace: Vec::new() };
+        }
+        let planned = driver.plan(&change, diagnostics).await;
+        diagnostics.record(planned.map_err(|failure| driver.word(failure, "plan", &change.config))).unwrap_or_default()
+    }
+
+    async fn apply(&self, name: &str, change: Change, planned: Value, diagnostics: &mut Diagnostics) -> Applied {
+        let Some(driver) = self.driver(name, diagnostics) else { return change.prior };
+        Applied { state: driver.apply(&change.prior.state, &planned, diagnostics).await, ..change.prior }
+    }
+
+    fn import(&self, name: &str, id: &str, diagnostics: &mut Diagnostics) -> Option<Value> {
+        let (resource, _) = self.find(name)?;
+        let (id, region) = id.split_once('@').map_or((id, None), |(id, region)| (id, Some(region)));
+        let identified = match region.map(attributes::check_region) {
+            Some(Err(problem)) => Err(problem),
+            _ => resource.identify(id).map_err(|form| format!("{id:?} is not {form}. Add @REGION for another region.")),
+        };
+        let mut state =
+            diagnostics.record(identified.map_err(|detail| Diagnostic::error("Invalid import id", detail)))?;
+        state.put("id", id);
+        state.put("region", region);
+        Some(state)
+    }
+
+    fn stop(&self) {
+        self.stop.cancel();
+    }
+}
+
+impl Driver<'_> {
+    fn word(&self, failure: Failure, verb: &str, object: &Value) -> Diagnostic {
+        let error = match failure {
+            Failure::Worded(diagnostic) => return diagnostic,
+            Failure::Aws(error) => error,
+        };
+        let name = ["node_group_name", "name", "id"].into_iter().find_map(|key| object.get(key).as_str());
+        let name = name.map(|name| format!(" {name:?}")).unwrap_or_default();
+        Diagnostic::error(format!("Cannot {verb} {}{name}", self.resource.noun()), error.to_string())
+    }
+
+    async fn call<'d>(&self, object: &Value, diagnostics: &'d mut Diagnostics) -> Result<Call<'d>> {
+        let session = self.provider.session()?;
+        let aws = session.in_region(object.get("region").as_str().unwrap_or(session.region())).await?;
+        Ok(Call { aws, default_tags: self.provider.tags.defaults(), diagnostics, created_id: None })
+    }
+
+    /// Turns what a resource saw in AWS into state.
+    fn settle(&self, stored: &Value, mut seen: Value) -> Value {
+        seen.put(
+            "region",
+            if stored.get("region").is_null() { self.provider.region() } else { stored.get("region").clone() },
+        );
+        self.provider.tags.settle(stored, &mut seen);
+        let mut state = self.block.complete(&seen);
+        self.block.carry_unreadable(stored, &mut state);
+        state
+    }
+
+    async fn read(&self, stored: &Value, diagnostics: &mut Diagnostics) -> Result<Value> {
+        let mut call = self.call(stored, diagnostics).await?;
+        Ok(self.resource.read(&mut call, stored).await?.map_or(Value::Null, |seen| self.settle(stored, seen)))
+    }
+
+    async fn plan(&self, change: &Change, diagnostics: &mut Diagnostics) -> Result<Planned> {
+        let (prior, config) = (&change.prior.state, &change.config);
+        let mut planned = self.block.plan(prior, config);
+        if config.get("region").is_null() {
+            planned.put("region", self.provider.region());
+        }
+        self.provider.tags.plan(&mut planned);
+        let aws = match (self.provider.session(), planned.get("region").as_str()) {
+            (Ok(session), Some(region)) => Some(session.in_region(region).await?),
+            _ => None,
+        };
+        let mut plan = Plan {
+            replace: if prior.is_null() { Vec::new() } else { self.block.replacements(prior, &planned) },
+            is_replacement: prior.is_null() && !change.prior.private.is_empty(),
+            private: Some(change.prior.private.clone())
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| EMPTY_PRIVATE.into()),
+            prior,
+            config,
+            planned,
+            aws,
+            diagnostics,
+        };
+        self.resource.plan(&mut plan).await?;
+        let replace = plan.replace.iter().map(|path| path.as_str().into()).collect();
+        Ok(Planned { instance: Instance { state: plan.planned, private: plan.private }, replace })
+    }
+
+    /// Only ever informs: an error here would block the destroy.
+    async fn plan_destroy(&self, prior: &Value, diagnostics: &mut Diagnostics) {
+        let Ok(mut call) = self.call(prior, diagnostics).await else { return };
+        if let Err(failure) = self.resource.plan_destroy(&mut call, prior).await {
+            let error = self.word(failure, "preview the removal of", prior);
+            diagnostics.push(Diagnostic::warning(error.summary, error.detail));
+        }
+    }
+
+    async fn apply(&self, prior: &Value, planned: &Value, diagnostics: &mut Diagnostics) -> Value {
+        let (verb, object) = match (prior.is_null(), planned.is_null()) {
+            (true, _) => ("create", planned),
+            (_, true) => ("delete", prior),
+            _ => ("update", prior),
+        };
+        let (outcome, created_id) = match self.call(object, diagnostics).await {
+            Ok(mut call) => (self.change(&mut call, prior, planned).await, call.created_id),
+            Err(failure) => (Err(failure), None),
+        };
+        let failure = match outcome {
+            Ok(state) => return state,
+            Err(failure) => failure,
+        };
+        diagnostics.push(self.word(failure, verb, object));
+
+        let mut last_known = prior.clone();
+        if let Some(id) = created_id {
+            last_known = planned.resolved_by(&Value::Null);
+            last_known.put("id", id);
+        }
+        if last_known.is_null() {
+            return last_known;
+        }
+        // Record what really happened. A read that finds nothing may only be lagging.
+        let seen = self.read(&last_known, &mut Diagnostics::default()).await;
+        seen.ok().filter(|state| !state.is_null()).unwrap_or(last_known)
+    }
+
+    async fn change(&self, call: &mut Call<'_>, prior: &Value, planned: &Value) -> Result<Value> {
+        call.aws.check_not_stopped()?;
+        if planned.is_null() {
+            return self.resource.delete(call, prior).await.map(|()| Value::Null);
+        }
+        let seen = if prior.is_null() {
+            self.resource.create(call, planned).await?
+        } else {
+            let (set, remove) = tags::changes(prior.get("tags_all"), planned.get("tags_all"));
+            if !set.is_empty() || !remove.is_empty() {
+                self.resource.retag(&call.aws, prior, &set, &remove).await?;
+            }
+            self.resource.update(call, prior, planned).await?
+        };
+        // Reads lag writes, so what was planned and accepted counts for more than what was read back.
+        Ok(planned.resolved_by(&self.settle(planned, seen)))
+    }
+}

@@ -1,0 +1,86 @@
+//! What a node group's configuration and plan must satisfy before anything is written.
+
+use std::collections::BTreeSet;
+
+use tfplugin::{Diagnostic, Diagnostics, Value};
+
+use super::{DESIRED, MAX, MIN, TEMPLATE_VERSION, requests};
+use crate::attributes::{forbid_together, minor_version, require_one_of};
+use crate::resource::{Plan, Result};
+
+const REPAIR_LIMITS: [(&str, &str); 2] = [
+    (
+        "node_repair_config.max_parallel_nodes_repaired_count",
+        "node_repair_config.max_parallel_nodes_repaired_percentage",
+    ),
+    (
+        "node_repair_config.max_unhealthy_node_threshold_count",
+        "node_repair_config.max_unhealthy_node_threshold_percentage",
+    ),
+];
+
+pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
+    let conflicts = [
+        ("node_group_name", "node_group_name_prefix"),
+        ("launch_template", "disk_size"),
+        ("launch_template", "remote_access"),
+    ];
+    forbid_together(config, &conflicts, diagnostics);
+    forbid_together(config, &REPAIR_LIMITS, diagnostics);
+    require_one_of(config, "launch_template", ["id", "name"], diagnostics);
+    require_one_of(config, "update_config", ["max_unavailable", "max_unavailable_percentage"], diagnostics);
+
+    for (low, high) in [(MIN, MAX), (MIN, DESIRED), (DESIRED, MAX)] {
+        if let Some((a, b)) = config.at(low).as_i32().zip(config.at(high).as_i32()).filter(|(a, b)| a > b) {
+            diagnostics.push(Diagnostic::invalid(
+                low,
+                format!("It is {a}, above {high} of {b}. Lower the one or raise the other."),
+            ));
+        }
+    }
+    if config.get("subnet_ids").as_items().is_some_and(<[Value]>::is_empty) {
+        diagnostics.push(Diagnostic::invalid("subnet_ids", "It is empty. Name at least one subnet."));
+    }
+    let mut seen = BTreeSet::new();
+    for taint in config.get("taint").as_items().unwrap_or_default() {
+        if let Some((key, effect)) =
+            taint.get("key").as_str().zip(taint.get("effect").as_str()).filter(|it| !seen.insert(*it))
+        {
+            diagnostics.push(Diagnostic::invalid(
+                "taint",
+                format!("Two taints have key {key:?} and effect {effect}. Keep one."),
+            ));
+        }
+    }
+}
+
+pub fn plan(plan: &mut Plan<'_>) -> Result<()> {
+    plan.treat_empty_as_omitted("instance_types");
+    if plan.creates() || !plan.replace.is_empty() {
+        return Ok(());
+    }
+    if plan.planned.get("taint").is_wholly_known() && requests::taint_changes(plan.prior, &plan.planned).is_none() {
+        plan.planned.put("taint", plan.prior.get("taint"));
+    }
+    if plan.changes(MIN) || plan.changes(MAX) {
+        plan.recompute(DESIRED);
+    }
+    if plan.changes(TEMPLATE_VERSION) {
+        plan.recompute("security_group_ids");
+    }
+    if plan.changes("release_version") {
+        plan.recompute("version");
+    }
+    if plan.changes("version") || plan.changes(TEMPLATE_VERSION) {
+        plan.recompute("release_version");
+    }
+    let minor = |object: &Value| object.get("version").as_str().and_then(minor_version);
+    if let Some((from, to)) = minor(plan.prior).zip(minor(&plan.planned)).filter(|(from, to)| to < from) {
+        let detail = format!(
+            "The nodes are at 1.{from}, and EKS may refuse to take them back. To stay, set version = \"1.{from}\"."
+        );
+        plan.diagnostics
+            .push(Diagnostic::warning(format!("This rolls the nodes back to 1.{to}"), detail).at("version"));
+    }
+    Ok(())
+}

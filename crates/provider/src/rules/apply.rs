@@ -1,0 +1,136 @@
+//! Runs a set's steps: additions first, and revocations last and under the guard.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use checks::{could_carry_a_need, rules_to_leave};
+use cloud::{Deadline, Error, GroupState};
+use model::{GroupId, LiveRule, Rule, RuleSet, SET_TAG, Step};
+use tfplugin::Diagnostic;
+
+use super::{Coordination, bullets, guard};
+use crate::resource::{Call, Failure, Result};
+
+/// How long to keep reading again while EC2's listings disagree with its answers to writes.
+const SETTLING_TIME: Duration = Duration::from_secs(15);
+
+pub enum Goal {
+    Reconcile {
+        allow_disruption: bool,
+    },
+    /// Remove what the set owns, except what a living cluster needs.
+    Release,
+}
+
+pub struct Run<'a, 'd> {
+    pub call: &'a mut Call<'d>,
+    pub others: &'a Coordination,
+    pub group: &'a GroupId,
+    pub set: &'a RuleSet,
+}
+
+impl Run<'_, '_> {
+    /// Writes take no token, so after a lost reply or a race the way on is to read again.
+    pub async fn pursue(mut self, goal: Goal) -> Result<()> {
+        let mut last_read = self.others.lock_group(self.group).await;
+        let (mut recent, deadline) = (last_read.take(self.set), Deadline::after(SETTLING_TIME));
+        loop {
+            let state = match recent.take() {
+                Some(state) => Some(state),
+                None => self.call.aws.observe_group(self.group, self.set).await?,
+            };
+            let failure = match (state, &goal) {
+                (None, Goal::Release) => return Ok(()),
+                (None, _) => {
+                    let detail = format!(
+                        "Security group {} does not exist. Check the id, the region and the account.",
+                        self.group
+                    );
+                    Diagnostic::invalid("security_group_id", detail).into()
+                }
+                (Some(state), goal) => match self.attempt(&state, goal).await {
+                    Err(Failure::Aws(error)) if error.is_stale_view() => self.blame(error),
+                    Err(Failure::Aws(error)) => return Err(self.blame(error)),
+                    outcome => return outcome,
+                },
+            };
+            if deadline.has_passed() {
+                return Err(failure);
+            }
+            self.call.aws.pause(Duration::from_secs(1)).await?;
+        }
+    }
+
+    async fn attempt(&mut self, state: &GroupState, goal: &Goal) -> Result<()> {
+        let changes = self.set.changes(&state.facts, &state.rules);
+        self.run(changes.opening_steps(&self.set.name)).await?;
+
+        // A rule that moves to another set of this run changes hands, so that it is never missing.
+        let (mut inherited, mut removed) = (BTreeMap::<String, Vec<LiveRule>>::new(), Vec::new());
+        for live in changes.revoke {
+            match self.others.heir(self.group, &live.rule, &self.set.name) {
+                Some(heir) => inherited.entry(heir).or_default().push(live),
+                None => removed.push(live),
+            }
+        }
+        self.run(inherited.into_iter().map(|(set, rules)| Step::Tag { set, rules }).collect()).await?;
+
+        let is_guarded = !matches!(goal, Goal::Reconcile { allow_disruption: true });
+        let Some(vpc_id) = guard::vpc_at_stake(state, &removed).filter(|_| is_guarded) else {
+            return self.run(Step::revoking(&removed)).await;
+        };
+        let _one_at_a_time = self.others.lock_vpc(vpc_id).await;
+        let before = guard::snapshot(&self.call.aws, self.others, vpc_id, state, self.set).await?;
+        if matches!(goal, Goal::Release) {
+            return self.release(state, &before, removed).await;
+        }
+        guard::judge(&before, state, self.set, &removed, self.call.diagnostics)?;
+        self.run(Step::revoking(&removed)).await
+    }
+
+    async fn release(&mut self, state: &GroupState, snapshot: &model::Snapshot, owned: Vec<LiveRule>) -> Result<()> {
+        let rules: BTreeSet<Rule> = owned.iter().map(|live| live.rule.clone()).collect();
+        let near_a_cluster =
+            !snapshot.clusters.is_empty() || state.details.iter().any(|group| group.cluster_names().next().is_some());
+        let (needed, reason) = if near_a_cluster && !snapshot.gaps.is_empty() {
+            let reason = format!("A living cluster may need these rules ({})", snapshot.gaps.join("; "));
+            (rules.into_iter().filter(could_carry_a_need).collect(), reason)
+        } else {
+            (rules_to_leave(snapshot, self.group, &rules), "A living cluster needs these rules".to_owned())
+        };
+        let (left, removed): (Vec<LiveRule>, Vec<LiveRule>) =
+            owned.into_iter().partition(|live| needed.contains(&live.rule));
+        self.run(Step::revoking(&removed)).await?;
+        if !left.is_empty() {
+            let detail =
+                format!("{reason}, so they stay in force:{}\n\nThey go when their group does.", bullets(&left));
+            self.run(vec![Step::Tag { set: LiveRule::left_tag(&self.set.name), rules: left }]).await?;
+            self.call.diagnostics.push(Diagnostic::warning(format!("Rules were left on {}", self.group), detail));
+        }
+        Ok(())
+    }
+
+    async fn run(&mut self, steps: Vec<Step>) -> Result<()> {
+        let mut tags = self.call.default_tags.clone();
+        tags.insert(SET_TAG.to_owned(), self.set.name.clone());
+        for step in steps {
+            self.call.aws.check_not_stopped()?;
+            self.call.aws.run_step(self.group, &step, &tags).await?;
+            self.others.record(self.group, &step);
+        }
+        Ok(())
+    }
+
+    /// Points EC2's refusal at the rule or setting that caused it.
+    fn blame(&self, error: Error) -> Failure {
+        let names_peer = |rule: &Rule| rule.peer.as_group() != Some(self.group) && error.says(&rule.peer.to_string());
+        let advice = if error.is("RulesPerSecurityGroupLimitExceeded") {
+            "No rule was revoked. Set rule_quota to the account's limit to catch this at plan.".to_owned()
+        } else if let Some((rule, declared)) = self.set.rules.iter().find(|(rule, _)| names_peer(rule)) {
+            format!("Check {} in rules[{:?}].", rule.peer, declared.name)
+        } else {
+            return error.into();
+        };
+        Error::Failed(format!("{error}\n{advice}")).into()
+    }
+}

@@ -1,0 +1,46 @@
+//! The `timeouts` block.
+
+use std::time::Duration;
+
+use cloud::Deadline;
+use tfplugin::{Attribute, Block, Nested, Nesting, Type, Value};
+
+/// An operation, its default in minutes, and the description that states that default.
+#[derive(Clone, Copy)]
+pub struct Timeout(pub &'static str, pub u64, pub &'static str);
+
+macro_rules! timeout {
+    ($operation:literal, $minutes:literal) => {
+        $crate::timeouts::Timeout($operation, $minutes, concat!("How long to wait. Default `", $minutes, "m`."))
+    };
+}
+pub(crate) use timeout;
+
+impl Timeout {
+    pub fn is_set(self, object: &Value) -> bool {
+        object.get("timeouts").get(self.0).is_given()
+    }
+
+    pub fn start(self, object: &Value) -> Deadline {
+        let given = object.get("timeouts").get(self.0).as_str().and_then(parse_duration);
+        Deadline::after(given.unwrap_or(Duration::from_secs(self.1 * 60)))
+    }
+}
+
+pub fn block(timeouts: &[Timeout]) -> Nested {
+    let attributes = timeouts.iter().map(|it| Attribute::optional(it.0, Type::String, it.2).checked(check_duration));
+    Nested::new(
+        "timeouts",
+        Nesting::Single,
+        Block::new("Limits on waiting for AWS, such as `45m` or `1h30m`.", attributes),
+    )
+}
+
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+}
+
+pub fn check_duration(text: &str) -> Result<(), String> {
+    let problem = || format!("{text:?} is not a duration. Use a form such as \"90s\", \"45m\" or \"1h30m\".");
+    parse_duration(text).map(drop).ok_or_else(problem)
+}
