@@ -1,1 +1,61 @@
-fn main() {}
+//! `cargo xtask`: the project's commands, each of which first installs the tools that it needs.
+
+mod tools;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::tools::Tools;
+
+const USAGE: &str = "usage: cargo xtask COMMAND
+  demo          build a private cluster on the sandbox with OpenTofu
+  test [ARGS]   run every test; ARGS go to `cargo test`
+  fmt [-check]  format the configurations with OpenTofu
+  docs          write the reference pages from the schema";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Some((command, rest)) = arguments.split_first() else { bail!(USAGE) };
+    let tools = Tools::in_folder(root().join(".tools"));
+    match command.as_str() {
+        "demo" => {
+            let tofu = tools.opentofu()?;
+            // The same packages as a test build, so that the two share what is compiled.
+            run(cargo().args(["run", "--locked", "--bin", "eksward", "--", "demo", "--engine"]).arg(tofu).args(rest))
+        }
+        "test" => run(cargo().args(["test", "--locked", "--workspace"]).args(rest).envs(tools.for_tests()?)),
+        "fmt" => {
+            let mut tofu = Command::new(tools.opentofu()?);
+            run(tofu.args(["fmt", "-recursive", "-diff"]).args(rest).args(["examples", "tests"]).current_dir(root()))
+        }
+        "docs" => {
+            run(cargo().args(["test", "--locked", "--workspace", "--test", "reference"]).env("EKSWARD_WRITE_DOCS", "1"))
+        }
+        _ => bail!(USAGE),
+    }
+}
+
+fn root() -> PathBuf {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask).to_owned()
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(root());
+    // Build scripts watch the variables that `cargo run` set for this program, and would all run again.
+    let is_ours = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        cargo.env_remove(name);
+    }
+    cargo
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let status = command.status().with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
+}

@@ -1,1 +1,73 @@
-fn main() {}
+//! The `eksward` command. When an engine starts it, it is the provider instead.
+
+mod demo;
+mod install;
+mod local_aws;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+
+/// Exit status for "could not run". 1 is kept for a negative answer.
+const COULD_NOT_RUN: u8 = 2;
+
+/// EKS under OpenTofu or Terraform, with mistakes in security groups and access caught before apply.
+#[derive(Parser)]
+#[command(name = "eksward", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Put the provider where OpenTofu and Terraform find it
+    Install {
+        /// A filesystem mirror to install into [default: ~/.terraform.d/plugins]
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// Run a local stand-in for AWS, and print the environment that points at it
+    Sandbox {
+        /// The port on 127.0.0.1 [default: any free one]
+        #[arg(long)]
+        port: Option<u16>,
+        /// A moto server that answers for every service but EKS
+        #[arg(long, value_name = "URL")]
+        upstream: Option<String>,
+    },
+    /// Build a private cluster on the sandbox with the real engine, and see mistakes refused
+    Demo {
+        /// The OpenTofu or Terraform binary [default: tofu or terraform on PATH]
+        #[arg(long, value_name = "PATH")]
+        engine: Option<PathBuf>,
+    },
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    run().await.unwrap_or_else(|error| {
+        // A reader such as `head` has all it wants.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+async fn run() -> anyhow::Result<ExitCode> {
+    // A provisioner may run a command with the engine's environment, so arguments win.
+    if tfplugin::started_by_engine() && std::env::args_os().len() == 1 {
+        tfplugin::serve(Arc::new(provider::Eksward::default())).await?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    match Cli::parse().command {
+        Command::Install { dir } => install::run(dir)?,
+        Command::Sandbox { port, upstream } => local_aws::run(port, upstream).await?,
+        Command::Demo { engine } => demo::run(engine).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,78 @@
+//! Installs pinned tools into an ignored folder. It needs only Python, whose py-rattler package
+//! installs from conda-forge.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::run;
+
+const RATTLER: &str = "py-rattler==0.30.0";
+const MOTO: &str = "moto[server]==5.2.7";
+const OPENTOFU: &str = "opentofu==1.11.5";
+const TERRAFORM: &str = "terraform==1.15.5";
+const AWS_PROVIDER: &str = "terraform-provider-aws==6.46.0";
+
+pub struct Tools(PathBuf);
+
+impl Tools {
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    pub fn opentofu(&self) -> Result<PathBuf> {
+        Ok(self.conda(OPENTOFU)?.join("bin/tofu"))
+    }
+
+    /// The variables through which the tests find their tools.
+    pub fn for_tests(&self) -> Result<Vec<(&'static str, PathBuf)>> {
+        Ok(vec![
+            ("EKSWARD_TOFU", self.opentofu()?),
+            ("EKSWARD_TERRAFORM", self.conda(TERRAFORM)?.join("bin/terraform")),
+            ("EKSWARD_AWS_PROVIDER", self.conda(AWS_PROVIDER)?.join("plugins/registry.terraform.io/hashicorp")),
+            ("EKSWARD_MOTO", self.pip(MOTO)?.join("bin/moto_server")),
+        ])
+    }
+
+    fn pip(&self, package: &str) -> Result<PathBuf> {
+        self.once(package, |prefix| {
+            run(Command::new("python3").args(["-m", "venv"]).arg(prefix))
+                .context("Python 3.10 or later is needed, with its venv module (on Debian: python3-venv)")?;
+            run(Command::new(prefix.join("bin/python")).args([
+                "-m",
+                "pip",
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                package,
+            ]))
+        })
+    }
+
+    fn conda(&self, package: &str) -> Result<PathBuf> {
+        self.once(package, |prefix| {
+            let python = self.pip(RATTLER)?.join("bin/python");
+            run(Command::new(python)
+                .args(["-c", include_str!("conda_install.py"), package])
+                .arg(prefix)
+                .arg(self.0.join("cache")))
+        })
+    }
+
+    /// Each pin has a folder of its own, marked when complete, so an interrupted install starts afresh.
+    fn once(&self, package: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        let prefix = self.0.join(package.replace("==", "-").replace(['[', ']'], "_"));
+        // Python's scripts hold the folder's path, so a checkout that was moved installs again.
+        let (marker, here) = (prefix.join(".installed"), prefix.to_string_lossy().into_owned());
+        if std::fs::read_to_string(&marker).ok() != Some(here.clone()) {
+            eprintln!("Installing {package} into {}", self.0.display());
+            if prefix.exists() {
+                std::fs::remove_dir_all(&prefix)?;
+            }
+            install(&prefix).with_context(|| format!("cannot install {package}"))?;
+            std::fs::write(marker, here)?;
+        }
+        Ok(prefix)
+    }
+}
