@@ -44,7 +44,7 @@ pub fn closures(before: &Snapshot, after: &Snapshot) -> Vec<Closure> {
                 Some(certainty) => certainty,
                 None => continue,
             };
-            let (cluster, need, remedy) = (cluster.name.clone(), path.need, remedy(&later, &was, &will_be));
+            let (cluster, need, remedy) = (cluster.name.clone(), path.need, remedy(&later, &was, after));
             found.insert(Closure { certainty, cluster, need, path: later.to_string(), remedy });
         }
     }
@@ -66,8 +66,10 @@ fn harm(was: &Reach, will_be: &Reach) -> Option<Certainty> {
     }
 }
 
-fn remedy(path: &NeededPath<'_>, was: &Reach, will_be: &Reach) -> Option<(GroupId, Rule)> {
-    let (group, lost) = was.carriers().find(|carrier| !will_be.carriers().any(|kept| kept == *carrier))?;
+fn remedy(path: &NeededPath<'_>, was: &Reach, after: &Snapshot) -> Option<(GroupId, Rule)> {
+    let is_gone =
+        |group: &GroupId, rule: &Rule| after.network.groups.get(group).is_some_and(|it| !it.rules.contains(rule));
+    let (group, lost) = was.carriers().find(|(group, rule)| is_gone(group, rule))?;
     let mut rule = path.opening_rule(lost.direction, group)?;
     if path.need == Need::Outside {
         rule.peer = lost.peer.clone();

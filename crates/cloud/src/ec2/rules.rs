@@ -1,6 +1,6 @@
 //! A group's rules: reading them, and running the steps that change them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use model::{
@@ -44,13 +44,6 @@ fn read_rule(item: &Xml) -> Option<(GroupId, LiveRule)> {
     Some((GroupId(item.owned("groupId")?), live))
 }
 
-fn with_traffic(query: Query, prefix: &str, traffic: Traffic) -> Query {
-    query
-        .with(format!("{prefix}.IpProtocol"), traffic.protocol())
-        .with_some(format!("{prefix}.FromPort"), traffic.ports().map(|(from, _)| from))
-        .with_some(format!("{prefix}.ToPort"), traffic.ports().map(|(_, to)| to))
-}
-
 pub(super) fn with_permission(query: Query, number: usize, rule: &Rule, declared: &Declared) -> Query {
     let prefix = format!("IpPermissions.{number}");
     let (list, field) = match rule.peer {
@@ -59,13 +52,16 @@ pub(super) fn with_permission(query: Query, number: usize, rule: &Rule, declared
         Peer::PrefixList(_) => ("PrefixListIds", "PrefixListId"),
         Peer::Group(_) => ("Groups", "GroupId"),
     };
-    with_traffic(query, &prefix, rule.traffic)
+    query
+        .with(format!("{prefix}.IpProtocol"), rule.traffic.protocol())
+        .with_some(format!("{prefix}.FromPort"), rule.traffic.ports().map(|(from, _)| from))
+        .with_some(format!("{prefix}.ToPort"), rule.traffic.ports().map(|(_, to)| to))
         .with(format!("{prefix}.{list}.1.{field}"), &rule.peer)
         .with_some(format!("{prefix}.{list}.1.UserId"), declared.peer_account.as_ref())
         .with_some(format!("{prefix}.{list}.1.Description"), declared.description.as_ref())
 }
 
-/// The call replaces the whole rule, so everything but the description is sent as it is.
+/// The call replaces the whole rule, so everything but the description is sent as it was listed.
 fn with_modification(query: Query, number: usize, live: &LiveRule) -> Query {
     let prefix = format!("SecurityGroupRule.{number}.SecurityGroupRule");
     let field = match live.rule.peer {
@@ -74,7 +70,11 @@ fn with_modification(query: Query, number: usize, live: &LiveRule) -> Query {
         Peer::PrefixList(_) => "PrefixListId",
         Peer::Group(_) => "ReferencedGroupId",
     };
-    with_traffic(query, &prefix, live.rule.traffic)
+    let (from, to) = live.rule.traffic.ports().unwrap_or((-1, -1));
+    query
+        .with(format!("{prefix}.IpProtocol"), live.rule.traffic.protocol())
+        .with(format!("{prefix}.FromPort"), from)
+        .with(format!("{prefix}.ToPort"), to)
         .with(format!("SecurityGroupRule.{number}.SecurityGroupRuleId"), &live.id)
         .with(format!("{prefix}.{field}"), &live.rule.peer)
         .with(format!("{prefix}.Description"), live.description.as_deref().unwrap_or_default())
@@ -124,8 +124,9 @@ impl Aws {
         }))
     }
 
-    /// `new_rule_tags` go on the rules that the step creates.
-    pub async fn run_step(&self, group: &GroupId, step: &Step, new_rule_tags: &Tags) -> Result<()> {
+    /// `new_rule_tags` go on the rules that the step creates. Gives false when the reply does not show
+    /// the descriptions that were sent, as on servers that drop some.
+    pub async fn run_step(&self, group: &GroupId, step: &Step, new_rule_tags: &Tags) -> Result<bool> {
         let on_group = |direction: &Direction, ingress: &'static str, egress: &'static str| {
             Query::new(if *direction == Direction::Ingress { ingress } else { egress }).with("GroupId", group)
         };
@@ -145,9 +146,14 @@ impl Aws {
             }
             Step::Tag { set, rules } => {
                 let ids: Vec<&str> = rules.iter().map(|live| live.id.as_str()).collect();
-                return self.tag_ec2(&ids, &[(SET_TAG.to_owned(), set.clone())].into(), &[]).await;
+                return self.tag_ec2(&ids, &[(SET_TAG.to_owned(), set.clone())].into(), &[]).await.map(|()| true);
             }
         };
-        self.ec2_call(&query).await.map(drop)
+        let reply = self.ec2_call(&query).await?;
+        let Step::Authorize(_, sent) = step else { return Ok(true) };
+        let created = reply.items("securityGroupRuleSet").filter_map(read_rule);
+        let shown: BTreeMap<Rule, String> =
+            created.filter_map(|(_, live)| Some((live.rule, live.description?))).collect();
+        Ok(sent.iter().all(|(rule, declared)| shown.get(rule) == declared.description.as_ref()))
     }
 }

@@ -111,11 +111,13 @@ async fn refuse_if_it_exists(plan: &Plan<'_>) -> Result<()> {
         "This plan was asked to replace it.".to_owned()
     } else {
         format!(
-            "If the resource is tainted, keep the cluster with: tofu untaint ADDRESS (or terraform untaint).\nIf it is not in the state: {}",
+            "If the resource is tainted, keep the cluster with: tofu untaint ADDRESS (or terraform untaint).\nIt may instead be missing from the state. {}",
             import_advice(name)
         )
     };
-    let detail = format!("{ways_out}\nTo destroy it and everything in it, set allow_replacement = true.");
+    let detail = format!(
+        "{ways_out}\nTo replace it and lose everything in it, set allow_replacement = true.\nTo destroy it, run destroy with -refresh=false, which skips this plan."
+    );
     Err(Diagnostic::error(format!("Cluster {name:?} already exists"), detail).at("name").into())
 }
 

@@ -63,7 +63,12 @@ impl Run<'_, '_> {
 
     async fn attempt(&mut self, state: &GroupState, goal: &Goal) -> Result<()> {
         let changes = self.set.changes(&state.facts, &state.rules);
-        self.run(changes.opening_steps(&self.set.name)).await?;
+        if !self.run(changes.opening_steps(&self.set.name)).await?
+            && let Some(now) = self.call.aws.observe_group(self.group, self.set).await?
+        {
+            let undescribed = self.set.changes(&now.facts, &now.rules).redescribe;
+            self.run((!undescribed.is_empty()).then_some(Step::Redescribe(undescribed)).into_iter().collect()).await?;
+        }
 
         // A rule that moves to another set of this run changes hands, so that it is never missing.
         let (mut inherited, mut removed) = (BTreeMap::<String, Vec<LiveRule>>::new(), Vec::new());
@@ -77,7 +82,7 @@ impl Run<'_, '_> {
 
         let is_guarded = !matches!(goal, Goal::Reconcile { allow_disruption: true });
         let Some(vpc_id) = guard::vpc_at_stake(state, &removed).filter(|_| is_guarded) else {
-            return self.run(Step::revoking(&removed)).await;
+            return self.revoke(&removed).await;
         };
         let _one_at_a_time = self.others.lock_vpc(vpc_id).await;
         let before = guard::snapshot(&self.call.aws, self.others, vpc_id, state, self.set).await?;
@@ -85,7 +90,7 @@ impl Run<'_, '_> {
             return self.release(state, &before, removed).await;
         }
         guard::judge(&before, state, self.set, &removed, self.call.diagnostics)?;
-        self.run(Step::revoking(&removed)).await
+        self.revoke(&removed).await
     }
 
     async fn release(&mut self, state: &GroupState, snapshot: &model::Snapshot, owned: Vec<LiveRule>) -> Result<()> {
@@ -100,7 +105,7 @@ impl Run<'_, '_> {
         };
         let (left, removed): (Vec<LiveRule>, Vec<LiveRule>) =
             owned.into_iter().partition(|live| needed.contains(&live.rule));
-        self.run(Step::revoking(&removed)).await?;
+        self.revoke(&removed).await?;
         if !left.is_empty() {
             let detail =
                 format!("{reason}, so they stay in force:{}\n\nThey go when their group does.", bullets(&left));
@@ -110,15 +115,21 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    async fn run(&mut self, steps: Vec<Step>) -> Result<()> {
+    async fn revoke(&mut self, rules: &[LiveRule]) -> Result<()> {
+        self.run(Step::revoking(rules)).await.map(drop)
+    }
+
+    /// Gives whether every reply confirmed what was sent.
+    async fn run(&mut self, steps: Vec<Step>) -> Result<bool> {
+        let mut confirmed = true;
         let mut tags = self.call.default_tags.clone();
         tags.insert(SET_TAG.to_owned(), self.set.name.clone());
         for step in steps {
             self.call.aws.check_not_stopped()?;
-            self.call.aws.run_step(self.group, &step, &tags).await?;
+            confirmed &= self.call.aws.run_step(self.group, &step, &tags).await?;
             self.others.record(self.group, &step);
         }
-        Ok(())
+        Ok(confirmed)
     }
 
     /// Points EC2's refusal at the rule or setting that caused it.

@@ -1,0 +1,118 @@
+//! hashicorp/aws on the sandbox, and the way from its resources to ours. It waits fixed times of its own.
+
+use serde_json::json;
+
+use crate::harness::{Aws, BASTION, CI, Engine, Moto, VPC, Workspace, cluster, node_group, rule_set};
+
+const ADDRESSES: [(&str, &str); 3] = [
+    ("aws_eks_cluster.main", "eksward_cluster.main"),
+    ("aws_eks_node_group.workers", "eksward_node_group.workers"),
+    ("aws_security_group.extra", "eksward_security_group.extra"),
+];
+
+under_both_engines!(what_it_builds_on_the_sandbox_is_moved_and_imported_unchanged);
+
+/// In our names. Only the type names differ from hashicorp's.
+fn ours(max_size: u8, public: bool) -> String {
+    let group = format!(
+        "resource \"eksward_security_group\" \"extra\" {{\n name_prefix = \"extra-\"\n vpc_id = \"{VPC}\"\n tags = {{ size = {max_size} }}\n}}\n"
+    );
+    let vpc = format!(
+        "endpoint_private_access = true\nendpoint_public_access = {public}\nsecurity_group_ids = [\"{BASTION}\", eksward_security_group.extra.id]"
+    );
+    let body = "bootstrap_self_managed_addons = false\naccess_config {\n authentication_mode = \"API\"\n bootstrap_cluster_creator_admin_permissions = true\n}";
+    let nodes = node_group(
+        &format!("min_size = 1\ndesired_size = 1\nmax_size = {max_size}"),
+        "taint {\n key = \"a\"\n effect = \"NO_SCHEDULE\"\n}",
+    );
+    let nodes = nodes[..nodes.find("output").unwrap()].replace("\"main\"", "eksward_cluster.main.name");
+    group + &cluster(&vpc, body) + &nodes
+}
+
+fn theirs(max_size: u8, public: bool) -> String {
+    let renamed = ours(max_size, public).replace("eksward_security", "aws_security").replace("eksward_", "aws_eks_");
+    let rule = format!(
+        "resource \"aws_vpc_security_group_ingress_rule\" \"ci\" {{\n security_group_id = \"{CI}\"\n ip_protocol = \"tcp\"\n from_port = {max_size}\n to_port = {max_size}\n cidr_ipv4 = \"10.0.0.0/8\"\n}}\n"
+    );
+    renamed + &rule
+}
+
+fn what_it_builds_on_the_sandbox_is_moved_and_imported_unchanged(engine: Engine) {
+    let aws = Aws::sandbox();
+    let original = Workspace::applied(engine, &aws, &theirs(2, true));
+    let stored = std::fs::read_to_string(original.path("terraform.tfstate")).unwrap();
+    let before = aws.get("/_sandbox/state");
+
+    let mut state: serde_json::Value = serde_json::from_str(&stored).unwrap();
+    state["resources"].as_array_mut().unwrap().retain(|resource| resource["name"] != "ci");
+    let moves: String =
+        ADDRESSES.iter().map(|(from, to)| format!("moved {{\n from = {from}\n to = {to}\n}}\n")).collect();
+    let moved = Workspace::new(engine, &aws, &(ours(2, true) + &moves));
+    moved.write_file("terraform.tfstate", &state.to_string());
+    moved.run(&["init"]).exits(0);
+    moved.apply().says("has moved to eksward_cluster.main").says("0 added, 0 changed, 0 destroyed");
+    moved.plans_nothing();
+    assert_eq!(
+        moved.attribute("eksward_node_group.workers", "security_group_ids"),
+        json!([aws.cluster()["resourcesVpcConfig"]["clusterSecurityGroupId"]])
+    );
+
+    let imports: String = ADDRESSES
+        .iter()
+        .map(|(from, to)| format!("import {{\n to = {to}\n id = \"{}\"\n}}\n", original.id(from)))
+        .collect();
+    Workspace::new(engine, &aws, &(ours(2, true) + &imports))
+        .converges()
+        .says("3 imported, 0 added, 0 changed, 0 destroyed");
+    assert_eq!(aws.writes(), [""; 0]);
+    assert_eq!(aws.get("/_sandbox/state"), before);
+
+    original.write(&theirs(3, false)).apply().says("0 added, 4 changed, 0 destroyed");
+    assert_eq!(aws.cluster()["resourcesVpcConfig"]["endpointPublicAccess"], false);
+    assert_eq!(aws.nodes()["scalingConfig"]["maxSize"], 3);
+    assert!(aws.rules(CI).contains(&"ingress tcp 3 10.0.0.0/8".to_owned()));
+    original.destroy();
+    aws.assert_is_as_new();
+}
+
+#[test]
+fn the_sandbox_makes_a_clusters_group_in_moto_and_the_guard_reads_it_there() {
+    let moto = Moto::start();
+    let aws = Aws::sandbox_before(&moto);
+    let vpc = aws.ec2_value("CreateVpc", "CidrBlock=10.0.0.0/16", "vpcId");
+    let subnet = |n: u8, zone: char| {
+        aws.ec2_value(
+            "CreateSubnet",
+            &format!("VpcId={vpc}&CidrBlock=10.0.{n}.0/24&AvailabilityZone=us-east-1{zone}"),
+            "subnetId",
+        )
+    };
+    let subnets = [subnet(1, 'a'), subnet(2, 'b')];
+    for role in ["cluster", "nodes"] {
+        aws.query("iam", "CreateRole", &format!("RoleName={role}&AssumeRolePolicyDocument=%7B%7D"));
+    }
+    let config = |rules: &[&str]| {
+        let nodes = node_group("min_size = 1\nmax_size = 2", "depends_on = [eksward_security_group_rules.main]");
+        let set = rule_set(
+            "main",
+            "${eksward_cluster.main.cluster_security_group_id}",
+            "exclusive = [\"ingress\", \"egress\"]",
+            rules,
+        );
+        (cluster("endpoint_private_access = true", "version = \"1.32\"") + &set + &nodes)
+            .replace("subnet-00000000000000001", &subnets[0])
+            .replace("subnet-00000000000000002", &subnets[1])
+    };
+    let https = "https = { type = \"egress\", protocol = \"tcp\", from_port = 443, cidr_blocks = [\"10.0.0.0/16\"] }";
+    let workspace = Workspace::new(
+        Engine::OpenTofu,
+        &aws,
+        &config(&[https, "inside = { type = \"egress\", protocol = \"-1\", self = true }"]),
+    );
+    workspace.converges();
+    let group = workspace.id("eksward_security_group_rules.main");
+    assert_eq!(Aws::only(&moto).rules(&group), ["egress all self", "egress tcp 443 10.0.0.0/16", "ingress all self"]);
+    workspace.write(&config(&[https])).is_refused(&aws).says("API to kubelet");
+    workspace.run(&["destroy", "-auto-approve", "-refresh=false"]).exits(0);
+    assert!(!aws.ec2("DescribeSecurityGroups", "").contains(&group));
+}

@@ -1,0 +1,102 @@
+//! Our resources take everything that their namesakes in hashicorp/aws do, and differ only on purpose.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::harness::{Aws, Engine, Workspace};
+
+/// Ours are computed too, because a plan may fill in only computed attributes. It is how a default shows.
+const DEFAULT: &str = "optional -> optional computed";
+/// The old SDK marks these as settable, though setting them does nothing.
+const READ_ONLY: &str = "optional computed -> computed";
+
+const CLUSTER: [(&str, &str); 16] = [
+    ("access_config.bootstrap_cluster_creator_admin_permissions", DEFAULT),
+    ("allow_replacement", "absent -> optional"),
+    ("bootstrap_self_managed_addons", DEFAULT),
+    ("cluster_security_group_id", "absent -> computed"),
+    ("compute_config.node_pools", DEFAULT),
+    // Leaving it out keeps the role, where a change would replace the cluster.
+    ("compute_config.node_role_arn", "optional -> optional computed"),
+    ("enabled_cluster_log_types", DEFAULT),
+    ("id", READ_ONLY),
+    ("remote_network_config.remote_node_networks.cidrs", DEFAULT),
+    ("remote_network_config.remote_pod_networks.cidrs", DEFAULT),
+    ("tags", DEFAULT),
+    ("tags_all", READ_ONLY),
+    ("vpc_config.endpoint_private_access", DEFAULT),
+    ("vpc_config.endpoint_public_access", DEFAULT),
+    ("vpc_config.security_group_ids", DEFAULT),
+    ("zonal_shift_config.enabled", DEFAULT),
+];
+
+const NODE_GROUP: [(&str, &str); 9] = [
+    ("id", READ_ONLY),
+    ("labels", DEFAULT),
+    ("node_repair_config.enabled", DEFAULT),
+    ("remote_access.source_security_group_ids", DEFAULT),
+    // The autoscaler may own it.
+    ("scaling_config.desired_size", "required -> optional computed"),
+    ("security_group_ids", "absent -> computed"),
+    ("tags", DEFAULT),
+    ("tags_all", READ_ONLY),
+    // EKS fills it in.
+    ("update_config.update_strategy", "optional -> optional computed"),
+];
+
+/// Each attribute and block by path, with its presence and its shape.
+fn flatten(block: &Value, prefix: &str, into: &mut BTreeMap<String, (String, String)>) {
+    for (name, attribute) in block["attributes"].as_object().into_iter().flatten() {
+        let flags =
+            ["required", "optional", "computed", "sensitive"].into_iter().filter(|flag| attribute[flag] == true);
+        into.insert(format!("{prefix}{name}"), (flags.collect::<Vec<_>>().join(" "), attribute["type"].to_string()));
+    }
+    for (name, nested) in block["block_types"].as_object().into_iter().flatten() {
+        let shape = format!("{} {} {}", nested["nesting_mode"], nested["min_items"], nested["max_items"]);
+        into.insert(format!("{prefix}{name}"), ("block".to_owned(), shape));
+        flatten(&nested["block"], &format!("{prefix}{name}."), into);
+    }
+}
+
+fn differences(theirs: &Value, ours: &Value) -> BTreeMap<String, String> {
+    let [theirs, ours] = [theirs, ours].map(|schema| {
+        let mut flat = BTreeMap::new();
+        flatten(&schema["block"], "", &mut flat);
+        flat
+    });
+    let differs = |path: &String| {
+        let presence =
+            |of: &BTreeMap<String, (String, String)>| of.get(path).map_or("absent".to_owned(), |it| it.0.clone());
+        if let (Some((_, their_shape)), Some((_, our_shape))) = (theirs.get(path), ours.get(path)) {
+            assert_eq!(our_shape, their_shape, "{path}");
+        }
+        (presence(&theirs) != presence(&ours))
+            .then(|| (path.clone(), format!("{} -> {}", presence(&theirs), presence(&ours))))
+    };
+    theirs.keys().chain(ours.keys()).filter_map(differs).collect()
+}
+
+fn assert_described(block: &Value) {
+    assert!(block["description"].is_string(), "{block}");
+    for (name, attribute) in block["attributes"].as_object().into_iter().flatten() {
+        assert!(attribute["description"].is_string(), "{name} has no description");
+    }
+    block["block_types"].as_object().into_iter().flatten().for_each(|(_, nested)| assert_described(&nested["block"]));
+}
+
+#[test]
+fn with_hashicorp_aws() {
+    let workspace = Workspace::new(Engine::OpenTofu, &Aws::sandbox(), "provider \"aws\" {}");
+    let schemas: Value =
+        serde_json::from_str(&workspace.run(&["providers", "schema", "-json"]).exits(0).stdout).unwrap();
+    let theirs = &schemas["provider_schemas"]["registry.opentofu.org/hashicorp/aws"]["resource_schemas"];
+    let ours = &schemas["provider_schemas"]["terraform.local/eksward/eksward"]["resource_schemas"];
+    let listed = |list: &[(&str, &str)]| {
+        list.iter().map(|(path, how)| (path.to_string(), how.to_string())).collect::<BTreeMap<_, _>>()
+    };
+
+    assert_eq!(differences(&theirs["aws_eks_cluster"], &ours["eksward_cluster"]), listed(&CLUSTER));
+    assert_eq!(differences(&theirs["aws_eks_node_group"], &ours["eksward_node_group"]), listed(&NODE_GROUP));
+    ours.as_object().unwrap().values().for_each(|schema| assert_described(&schema["block"]));
+}

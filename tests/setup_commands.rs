@@ -1,0 +1,65 @@
+//! `eksward install`, `sandbox` and `demo`.
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::harness::{Aws, EKSWARD, Engine, Output, Workspace, cluster};
+
+under_both_engines!(install_puts_the_provider_where_the_engine_looks_by_default, the_demo_uses_only_its_own_sandbox);
+
+fn eksward(arguments: &[&str]) -> Command {
+    let mut command = Command::new(EKSWARD);
+    command.args(arguments).env_clear();
+    command
+}
+
+fn run(command: &mut Command) -> Output {
+    Output::of(command.output().unwrap())
+}
+
+fn install_puts_the_provider_where_the_engine_looks_by_default(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(engine, &aws, &cluster("", ""));
+    workspace.write_file("cli.tfrc", "");
+    std::fs::remove_dir_all(workspace.path(".terraform")).unwrap();
+    // The second run installs over the first.
+    for _ in 0..2 {
+        run(eksward(&["install"]).env("HOME", workspace.path("")))
+            .exits(0)
+            .says(".terraform.d/plugins")
+            .omits("filesystem_mirror");
+    }
+    workspace.run(&["init"]).exits(0);
+    workspace.plans_a_change();
+}
+
+fn the_demo_uses_only_its_own_sandbox(engine: Engine) {
+    // Stands for the user's real account: every setting that could lead anywhere leads here.
+    let (account, scratch) = (Aws::sandbox(), TempDir::new().unwrap());
+    let settings = scratch.path().join("config");
+    std::fs::write(&settings, format!("[default]\nendpoint_url = {}\n", account.url)).unwrap();
+    let mut demo = eksward(&["demo", "--engine", engine.path().to_str().unwrap()]);
+    demo.envs(account.environment.iter().cloned()).env("AWS_CONFIG_FILE", &settings).env("TMPDIR", scratch.path());
+    for name in ["AWS_ENDPOINT_URL_EKS", "AWS_ENDPOINT_URL_EC2", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
+        demo.env(name, &account.url);
+    }
+    run(demo.env("TF_CLI_ARGS", "-nonsense"))
+        .exits(0)
+        .says("out all traffic to 0.0.0.0/0 EKS's == After")
+        .says("in tcp 443 from group \"bastion\" the set's")
+        .says("Did you mean \"security_groups\"?")
+        .says("would break a live cluster")
+        .says("as it was at the start");
+    assert_eq!(account.requests().len(), 0);
+    assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn what_cannot_run_says_why_and_exits_with_2() {
+    let aws = Aws::sandbox();
+    run(&mut eksward(&["sandbox", "--port", aws.url.rsplit(':').next().unwrap()])).exits(2).says("is in use");
+    run(&mut eksward(&["sandbox", "--upstream", "moto"])).exits(2).says("give a URL");
+    run(&mut eksward(&["demo"])).exits(2).says("neither tofu nor terraform is on PATH");
+    run(&mut eksward(&["install", "--dir", &format!("{EKSWARD}/below-a-file")])).exits(2).says("writable folder");
+}
