@@ -4,13 +4,17 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::Uri;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::eks::Failure;
+use crate::eks::{Failure, Mapping};
 use crate::error::{ApiError, Envelope, Result};
 use crate::server::World;
+use crate::{faults, names};
 
 pub struct Settings {
     pub operation_time: Duration,
@@ -32,57 +36,6 @@ struct SettingsChange {
     rule_quota: Option<usize>,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Fault {
-    operation: String,
-    #[serde(default)]
-    skip: u64,
-    #[serde(default = "once")]
-    times: u64,
-    #[serde(default = "bad_request")]
-    status: u16,
-    code: String,
-    #[serde(default = "injected")]
-    message: String,
-    #[serde(default)]
-    pub after_effect: bool,
-}
-
-fn once() -> u64 {
-    1
-}
-
-fn bad_request() -> u16 {
-    400
-}
-
-fn injected() -> String {
-    "Injected by the sandbox.".to_owned()
-}
-
-impl Fault {
-    pub fn error(self) -> ApiError {
-        ApiError::new(self.code, self.message).with_status(self.status)
-    }
-}
-
-#[derive(Default)]
-pub struct Faults(Vec<Fault>);
-
-impl Faults {
-    /// Counts one call. Faults on the same operation take their turns in the order they were added.
-    pub fn take(&mut self, operation: &str) -> Option<Fault> {
-        let fault = self.0.iter_mut().find(|fault| fault.operation == operation && fault.times > 0)?;
-        if fault.skip > 0 {
-            fault.skip -= 1;
-            return None;
-        }
-        fault.times -= 1;
-        Some(fault.clone())
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BackgroundUpdate {
@@ -95,30 +48,64 @@ struct BackgroundUpdate {
 struct FailNext {
     operation: String,
     code: String,
-    #[serde(default = "injected")]
-    message: String,
+    message: Option<String>,
 }
 
-pub fn answer(world: &mut World, method: &str, path: &str, body: &[u8]) -> Response {
-    match run(world, method, path, body) {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AwsAuth {
+    cluster: String,
+    mappings: Vec<Mapping>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Kubernetes {
+    cluster: String,
+    endpoint: String,
+    certificate_authority: String,
+}
+
+impl Kubernetes {
+    fn check(&self) -> Result<()> {
+        let is_local = |url: Uri| url.scheme_str() == Some("https") && url.host().is_some_and(names::is_loopback);
+        if self.endpoint.contains('@') || !self.endpoint.parse().is_ok_and(is_local) {
+            return Err(bad_control_request("endpoint must be an https:// URL on loopback"));
+        }
+        let decoded = BASE64_STANDARD.decode(&self.certificate_authority);
+        decoded.map(drop).map_err(|_| bad_control_request("certificate_authority must be base64"))
+    }
+}
+
+pub async fn answer(world: &mut World, method: &str, path: &str, body: &[u8]) -> Response {
+    match run(world, method, path, body).await {
         Ok(answer) => axum::Json(answer).into_response(),
         Err(error) => error.respond(Envelope::Json),
     }
 }
 
-fn run(world: &mut World, method: &str, path: &str, body: &[u8]) -> Result<Value> {
+async fn run(world: &mut World, method: &str, path: &str, body: &[u8]) -> Result<Value> {
+    match (method, path.split_once('/')) {
+        ("GET", Some(("access", cluster))) => return Ok(json!({ "history": world.eks.access_history(cluster)? })),
+        ("POST", Some(("token-review", cluster))) => return review_token(world, cluster, &parse(body)?).await,
+        _ => {}
+    }
     match (method, path) {
         ("GET", "state") => return Ok(Value::from_iter(world.eks.state().into_iter().chain(world.ec2.state()))),
         ("GET", "requests") => return Ok(json!(world.requests)),
         ("DELETE", "requests") => world.requests.clear(),
-        ("POST", "faults") => {
-            let fault: Fault = parse(body)?;
-            if !(400..600).contains(&fault.status) {
-                return Err(bad_control_request("status must be from 400 to 599"));
-            }
-            world.faults.0.push(fault);
+        ("POST", "faults") => world.faults.add(parse(body)?).map_err(bad_control_request)?,
+        ("DELETE", "faults") => world.faults.clear(),
+        ("POST", "aws-auth") => {
+            let AwsAuth { cluster, mappings } = parse(body)?;
+            let (eks, context) = world.eks_in_context();
+            eks.set_aws_auth(&cluster, mappings, &context).await?;
         }
-        ("DELETE", "faults") => world.faults.0.clear(),
+        ("POST", "kubernetes") => {
+            let server: Kubernetes = parse(body)?;
+            server.check()?;
+            world.eks.set_api_server(&server.cluster, &server.endpoint, &server.certificate_authority)?;
+        }
         ("POST", "settings") => {
             let (change, settings) = (parse::<SettingsChange>(body)?, &mut world.settings);
             settings.operation_time = change.operation_millis.map_or(settings.operation_time, Duration::from_millis);
@@ -132,11 +119,23 @@ fn run(world: &mut World, method: &str, path: &str, body: &[u8]) -> Result<Value
         }
         ("POST", "fail-next") => {
             let FailNext { operation, code, message } = parse(body)?;
+            let message = message.unwrap_or_else(|| faults::DEFAULT_MESSAGE.into());
             world.eks.fail_next(&operation, Failure { code, message }).map_err(bad_control_request)?;
         }
         _ => return Err(bad_control_request(format!("there is no {method} /_sandbox/{path}")).with_status(404)),
     }
     Ok(json!({}))
+}
+
+async fn review_token(world: &mut World, cluster: &str, review: &Value) -> Result<Value> {
+    let version = &review["apiVersion"];
+    let is_known = matches!(version.as_str(), Some("authentication.k8s.io/v1" | "authentication.k8s.io/v1beta1"));
+    if !is_known || review["kind"] != "TokenReview" {
+        return Err(bad_control_request("the body must be a TokenReview of authentication.k8s.io/v1 or v1beta1"));
+    }
+    let (eks, context) = world.eks_in_context();
+    let status = eks.review_token(cluster, review["spec"]["token"].as_str().unwrap_or_default(), &context).await?;
+    Ok(json!({ "apiVersion": version, "kind": "TokenReview", "status": status }))
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {

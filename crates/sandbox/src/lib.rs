@@ -7,11 +7,15 @@ mod control;
 mod ec2;
 mod eks;
 mod error;
-mod identity;
+mod faults;
+mod iam;
 mod names;
+mod principal;
 mod query;
 mod request;
 mod server;
+mod sts;
+mod token;
 mod upstream;
 mod xml;
 
@@ -83,8 +87,8 @@ impl Sandbox {
         vec![
             ("AWS_ENDPOINT_URL", self.url.clone()),
             ("AWS_REGION", names::REGION.to_owned()),
-            ("AWS_ACCESS_KEY_ID", "sandbox".to_owned()),
-            ("AWS_SECRET_ACCESS_KEY", "sandbox".to_owned()),
+            ("AWS_ACCESS_KEY_ID", sts::DUMMY_CREDENTIAL.to_owned()),
+            ("AWS_SECRET_ACCESS_KEY", sts::DUMMY_CREDENTIAL.to_owned()),
             ("AWS_EC2_METADATA_DISABLED", "true".to_owned()),
             ("CHECKPOINT_DISABLE", "1".to_owned()),
         ]

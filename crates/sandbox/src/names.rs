@@ -1,5 +1,7 @@
 //! The account's constants, and identifiers and timestamps in AWS's formats.
 
+use std::net::IpAddr;
+
 use jiff::Timestamp;
 
 pub const ACCOUNT: &str = "111122223333";
@@ -19,6 +21,11 @@ pub fn ec2_arn(kind: &str, id: &str) -> String {
 
 pub fn uuid() -> String {
     [8, 4, 4, 4, 12].map(hex).join("-")
+}
+
+/// `host` is as in a URL.
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
 /// The present time as REST-JSON services write it.

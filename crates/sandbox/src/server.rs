@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
@@ -9,14 +10,16 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use crate::control::{self, Faults, Settings};
+use crate::control::{self, Settings};
 use crate::ec2::{Caller, Ec2};
 use crate::eks::{Context, Eks};
 use crate::error::{ApiError, Envelope, Result};
-use crate::identity::Identities;
+use crate::faults::{Effect, Faults};
+use crate::iam::Iam;
 use crate::names;
 use crate::query::Params;
 use crate::request::Request;
+use crate::sts::Sts;
 use crate::upstream::Upstream;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
@@ -28,7 +31,8 @@ pub struct World {
     pub settings: Settings,
     pub faults: Faults,
     pub requests: Vec<Value>,
-    identities: Identities,
+    iam: Iam,
+    sts: Sts,
     address: SocketAddr,
     upstream: Option<Upstream>,
 }
@@ -40,7 +44,8 @@ pub fn router(address: SocketAddr, upstream: Option<Upstream>) -> Router {
         settings: Settings::default(),
         faults: Faults::default(),
         requests: Vec::new(),
-        identities: Identities::default(),
+        iam: Iam::seeded(),
+        sts: Sts::default(),
         address,
         upstream,
     };
@@ -58,29 +63,41 @@ async fn receive(State(world): State<Arc<Mutex<World>>>, request: axum::extract:
     let envelope = request.envelope();
     // In a task of its own, so that a client that hangs up cannot leave a write half done.
     let answer = tokio::spawn(async move { world.lock().await.answer(&request).await });
-    answer.await.unwrap_or_else(|error| {
-        ApiError::new("SandboxDefect", format!("The eksward sandbox failed: {error}")).respond(envelope)
-    })
+    match answer.await {
+        Ok((response, delay)) => {
+            // The world is unlocked by now, so other requests pass a reply that is held.
+            if let Some(delay) = delay {
+                tokio::time::sleep(delay).await;
+            }
+            response
+        }
+        Err(error) => ApiError::new("SandboxDefect", format!("The eksward sandbox failed: {error}")).respond(envelope),
+    }
 }
 
 impl World {
-    async fn answer(&mut self, request: &Request) -> Response {
+    /// The response, and how long to hold it.
+    async fn answer(&mut self, request: &Request) -> (Response, Option<Duration>) {
         // Nothing can be seen between requests, so work that has fallen due may as well finish now.
         let (eks, mut context) = self.eks_in_context();
         eks.finish_due_work(&mut context).await;
 
         if let Some(path) = request.head.uri.path().strip_prefix("/_sandbox/") {
-            return control::answer(self, request.head.method.as_str(), path, &request.body);
+            return (control::answer(self, request.head.method.as_str(), path, &request.body).await, None);
         }
-        let outcome = match self.faults.take(&request.operation) {
-            Some(fault) => {
-                if fault.after_effect {
-                    self.dispatch(request).await.ok();
-                }
-                Err(fault.error())
+        let (outcome, delay) = match self.faults.take(request) {
+            None => (self.dispatch(request).await, None),
+            Some(Effect::Refuse(error)) => (Err(error), None),
+            Some(Effect::LoseReply(error)) => {
+                self.dispatch(request).await.ok();
+                (Err(error), None)
             }
-            None => self.dispatch(request).await,
+            Some(Effect::HoldReply(delay)) => (self.dispatch(request).await, Some(delay)),
         };
+        if request.is_write() && matches!(request.service.as_str(), "eks" | "iam") {
+            let (eks, context) = self.eks_in_context();
+            eks.record_access(&request.operation, &context).await;
+        }
         let mut response = outcome.unwrap_or_else(|error| error.respond(request.envelope()));
         if let Ok(id) = names::uuid().parse() {
             response.headers_mut().entry("x-amzn-requestid").or_insert(id);
@@ -92,7 +109,7 @@ impl World {
             "status": response.status().as_u16(),
             "params": request.logged_parameters(),
         }));
-        response
+        (response, delay)
     }
 
     async fn dispatch(&mut self, request: &Request) -> Result<Response> {
@@ -106,18 +123,20 @@ impl World {
         let (operation, params) = (request.operation.as_str(), Params::from_pairs(&request.pairs));
         let document = match request.service.as_str() {
             "ec2" => self.ec2.handle(operation, &params, &self.settings, Caller::Customer)?,
-            "sts" => self.identities.sts(operation, &params, request.access_key.as_deref())?,
-            "iam" => crate::identity::iam(operation, &params)?,
+            "sts" => self.sts.handle(operation, &params, request.access_key.as_deref(), &self.iam)?,
+            "iam" => self.iam.handle(operation, &params, self.settings.page_size)?,
             service => return Err(ApiError::unsupported(service, operation)),
         };
         Ok(document.respond())
     }
 
-    fn eks_in_context(&mut self) -> (&mut Eks, Context<'_>) {
+    pub fn eks_in_context(&mut self) -> (&mut Eks, Context<'_>) {
         let context = Context {
             address: self.address,
             settings: &self.settings,
             local_ec2: &mut self.ec2,
+            local_iam: &self.iam,
+            sts: &self.sts,
             upstream: self.upstream.as_ref(),
         };
         (&mut self.eks, context)

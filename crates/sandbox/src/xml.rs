@@ -2,6 +2,8 @@
 
 use axum::response::{IntoResponse, Response};
 
+use crate::names;
+
 #[derive(Clone, Debug, Default)]
 pub struct Xml {
     name: String,
@@ -26,6 +28,13 @@ impl Xml {
 
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Wraps a result as IAM and STS do.
+    pub fn into_answer_to(self, operation: &str) -> Self {
+        Self::new(format!("{operation}Response"))
+            .child(self.named(format!("{operation}Result")))
+            .child(Self::new("ResponseMetadata").field("RequestId", names::uuid()))
     }
 
     pub fn in_namespace(self, namespace: &'static str) -> Self {

@@ -7,7 +7,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
+use super::access::Access;
 use super::context::{Context, Interface};
+use super::fargate::FargateProfile;
 use super::node_group::NodeGroup;
 use super::reach::ControlPlane;
 use super::update::{Outcome, Updates, Work};
@@ -17,8 +19,8 @@ use super::{
     limit_exceeded, not_found, pick, tags,
 };
 use crate::error::Result;
-use crate::identity::RoleArn;
 use crate::names::{self, REGION};
+use crate::principal::Principal;
 
 const MAX_CLUSTERS: usize = 100;
 const CONTROL_PLANE_INTERFACES: usize = 2;
@@ -29,6 +31,8 @@ const ECHOED: &[&str] =
 pub struct Cluster {
     pub description: Value,
     pub node_groups: BTreeMap<String, NodeGroup>,
+    pub fargate_profiles: BTreeMap<String, FargateProfile>,
+    pub access: Access,
     pub updates: Updates,
     /// The version before the last upgrade, until it is rolled back.
     pub rollback_target: Option<Version>,
@@ -41,6 +45,7 @@ impl Eks {
     pub(super) async fn create_cluster(
         &mut self,
         input: &Value,
+        creator: Principal,
         work: Work,
         context: &mut Context<'_>,
     ) -> Result<Value> {
@@ -57,9 +62,12 @@ impl Eks {
             return Err(limit_exceeded(format!("An account can have at most {MAX_CLUSTERS} clusters.")));
         }
         let description = describe_new(input, context).await?;
+        let creator_is_admin = input["accessConfig"]["bootstrapClusterCreatorAdminPermissions"] != false;
         let cluster = Cluster {
             description: description.clone(),
             node_groups: BTreeMap::new(),
+            fargate_profiles: BTreeMap::new(),
+            access: Access::new(creator_is_admin.then_some(creator)),
             updates: Updates::default(),
             rollback_target: None,
             interfaces: Vec::new(),
@@ -89,7 +97,7 @@ async fn describe_new(input: &Value, context: &mut Context<'_>) -> Result<Value>
     let if_missing = format!(
         "Role with arn: {role_arn}, could not be assumed because it does not exist or the trusted entity is not correct"
     );
-    let RoleArn { partition, account, .. } = context.passed_role(role_arn, if_missing).await?;
+    let Principal { partition, account, .. } = context.passed_role(role_arn, if_missing).await?;
 
     let on_outpost = !input["outpostConfig"].is_null();
     let subnets = cluster_config::check_placement(&input["resourcesVpcConfig"], on_outpost, context).await?;
@@ -134,6 +142,24 @@ impl Cluster {
         self.description["name"].text()
     }
 
+    pub fn partition(&self) -> &str {
+        self.description["arn"].text().split(':').nth(1).unwrap_or_default()
+    }
+
+    pub fn account(&self) -> &str {
+        self.description["arn"].text().split(':').nth(4).unwrap_or_default()
+    }
+
+    /// The ARN for a new node group, Fargate profile or access entry.
+    pub fn new_child_arn(&self, kind: &str, name: &str) -> String {
+        let (partition, account, cluster) = (self.partition(), self.account(), self.name());
+        format!("arn:{partition}:eks:{REGION}:{account}:{kind}/{cluster}/{name}/{}", names::uuid())
+    }
+
+    pub fn authentication_mode(&self) -> &str {
+        self.description["accessConfig"]["authenticationMode"].text()
+    }
+
     pub fn version(&self) -> Version {
         Version::of(&self.description)
     }
@@ -163,6 +189,9 @@ impl Cluster {
         if !self.node_groups.is_empty() {
             return Err(in_use("Cluster has nodegroups attached"));
         }
+        if !self.fargate_profiles.is_empty() {
+            return Err(in_use("Cluster has Fargate profiles attached"));
+        }
         self.updates.require_idle("delete", &format!("cluster {}", self.name()))?;
         if self.description["status"] != "DELETING" {
             self.description["status"] = json!("DELETING");
@@ -178,6 +207,8 @@ impl Cluster {
             } else if let Err(failure) = self.build(&work, context).await {
                 self.description["status"] = json!("FAILED");
                 self.description["health"] = failure.as_health();
+            } else {
+                self.record_access("CreateCluster", context).await;
             }
         }
         self.advance_update(context).await;
@@ -186,7 +217,13 @@ impl Cluster {
         for node_group in self.node_groups.values_mut() {
             node_group.finish_due_work(&control_plane, context).await;
         }
-        self.node_groups.retain(|_, node_group| !node_group.is_gone());
+        if self.node_groups.extract_if(.., |_, node_group| node_group.is_gone()).count() > 0 {
+            self.record_access("DeleteNodegroup", context).await;
+        }
+        self.fargate_profiles.values_mut().for_each(FargateProfile::finish_due_work);
+        if self.fargate_profiles.extract_if(.., |_, profile| profile.is_gone()).count() > 0 {
+            self.record_access("DeleteFargateProfile", context).await;
+        }
     }
 
     /// The group, endpoint, certificate and issuer appear only once the cluster is built (user report).
@@ -196,6 +233,7 @@ impl Cluster {
         self.description["resourcesVpcConfig"]["clusterSecurityGroupId"] = json!(group_id);
         cluster_group::restore_all(&self.description, context).await?;
         self.replace_interfaces(&self.description.clone(), context).await?;
+        self.add_first_entries(context).await?;
 
         let (address, id) = (context.address, names::hex(32).to_uppercase());
         self.description = self.description.overlaid(&json!({

@@ -127,7 +127,7 @@ impl Cluster {
 
     /// One step forward at a time (user report).
     fn mode_changes(&self, wanted: &str) -> Result<Value> {
-        let present = self.description["accessConfig"]["authenticationMode"].text();
+        let present = self.authentication_mode();
         if !AUTHENTICATION_MODES.windows(2).any(|step| step == [present, wanted]) {
             return Err(invalid_parameter(format!(
                 "Unsupported authentication mode update from {present} to {wanted}"
@@ -234,7 +234,14 @@ impl Cluster {
             "EndpointAccessUpdate" | "PlatformVersionUpdate" => {}
             _ => cluster_group::restore_tags_and_self_ingress(&updated, context).await?,
         }
+        let had_entries = self.authentication_mode() != "CONFIG_MAP";
         self.description = updated;
+        match update.kind {
+            "AccessConfigUpdate" if !had_entries => self.add_first_entries(context).await?,
+            "AutoModeUpdate" => self.add_auto_mode_entry(context).await?,
+            _ => {}
+        }
+        self.record_access("UpdateClusterConfig", context).await;
         Ok(())
     }
 }

@@ -8,8 +8,10 @@ use super::invalid_parameter;
 use crate::control::Settings;
 use crate::ec2::{Caller, Ec2};
 use crate::error::{ApiError, Result, found};
-use crate::identity::{self, RoleArn};
+use crate::iam::{self, Iam};
+use crate::principal::{Kind, Principal};
 use crate::query::Params;
+use crate::sts::Sts;
 use crate::upstream::Upstream;
 use crate::xml::Xml;
 
@@ -17,6 +19,8 @@ pub struct Context<'a> {
     pub address: SocketAddr,
     pub settings: &'a Settings,
     pub local_ec2: &'a mut Ec2,
+    pub local_iam: &'a Iam,
+    pub sts: &'a Sts,
     pub upstream: Option<&'a Upstream>,
 }
 
@@ -65,6 +69,18 @@ pub struct Interface {
     pub address: Ipv4Addr,
 }
 
+/// What IAM says of a principal.
+pub enum Standing {
+    /// With its name and path as IAM has them.
+    Known {
+        principal: Principal,
+        id: String,
+    },
+    Missing,
+    /// A root user, or anyone in another account: IAM cannot be asked.
+    Trusted,
+}
+
 impl Context<'_> {
     pub async fn ec2(&mut self, call: Call) -> Result<Xml> {
         let call = call.with("Version", "2016-11-15");
@@ -77,17 +93,44 @@ impl Context<'_> {
         }
     }
 
-    /// Checks that a role can be handed to EKS. `if_missing` words the refusal, which differs by operation.
-    pub async fn passed_role(&self, arn: &str, if_missing: String) -> Result<RoleArn> {
-        let role = RoleArn::parse(arn).ok_or_else(|| invalid_parameter(format!("{arn} is not a valid role ARN.")))?;
-        let call = Call::new("GetRole").with("Version", "2010-05-08").with("RoleName", &role.name);
+    /// Asks IAM by name, whatever account and path the ARN gives.
+    async fn ask_iam(&self, principal: &Principal) -> Result<Standing> {
+        let noun = iam::noun(principal.kind);
         let answer = match self.upstream {
-            Some(upstream) => upstream.query("iam", &call.pairs).await,
-            None => identity::iam(call.action, &Params::from_pairs(&call.pairs)),
+            Some(upstream) => {
+                let call = Call::new(if principal.kind == Kind::Role { "GetRole" } else { "GetUser" })
+                    .with("Version", "2010-05-08")
+                    .with(format!("{noun}Name"), &principal.name);
+                upstream.query("iam", &call.pairs).await
+            }
+            None => self.local_iam.get(principal.kind, &principal.name),
         };
-        let answer = found(answer)?.ok_or_else(|| invalid_parameter(if_missing))?;
-        let own = answer.text("GetRoleResult/Role/Arn").and_then(RoleArn::parse);
-        if own.is_some_and(|own| own.account != role.account) {
+        let answer = found(answer)?.unwrap_or_default();
+        let field = |name: &str| answer.text(&format!("Get{noun}Result/{noun}/{name}"));
+        Ok(match (field("Arn").and_then(Principal::parse), field(&format!("{noun}Id"))) {
+            (Some(principal), Some(id)) => Standing::Known { principal, id: id.into() },
+            _ => Standing::Missing,
+        })
+    }
+
+    pub async fn look_up(&self, principal: &Principal, own_account: &str) -> Result<Standing> {
+        if principal.kind == Kind::Root || principal.account != own_account {
+            return Ok(Standing::Trusted);
+        }
+        Ok(match self.ask_iam(principal).await? {
+            Standing::Known { principal: known, .. } if known.identity() != principal.identity() => Standing::Missing,
+            standing => standing,
+        })
+    }
+
+    /// Checks that a role can be handed to EKS. `if_missing` words the refusal, which differs by operation.
+    pub async fn passed_role(&self, arn: &str, if_missing: String) -> Result<Principal> {
+        let role =
+            Principal::parse_role(arn).ok_or_else(|| invalid_parameter(format!("{arn} is not a valid role ARN.")))?;
+        let Standing::Known { principal: own, .. } = self.ask_iam(&role).await? else {
+            return Err(invalid_parameter(if_missing));
+        };
+        if own.account != role.account {
             // User report.
             let refusal = ApiError::new("AccessDeniedException", "Cross-account pass role is not allowed.");
             return Err(refusal.with_status(403));

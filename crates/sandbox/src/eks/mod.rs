@@ -1,10 +1,12 @@
-//! EKS. Clusters and node groups are kept as the JSON that their Describe calls return.
+//! EKS. Its resources are kept as the JSON that their Describe calls return.
 
+mod access;
 mod cluster;
 mod cluster_config;
 mod cluster_group;
 mod cluster_update;
 mod context;
+mod fargate;
 mod node_group;
 mod node_group_update;
 mod nodes;
@@ -20,6 +22,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+pub use self::access::Mapping;
 use self::cluster::Cluster;
 pub use self::context::Context;
 pub use self::update::Failure;
@@ -36,6 +39,8 @@ const CAN_FAIL_LATER: &[&str] = &[
     "UpdateNodegroupConfig",
     "UpdateNodegroupVersion",
     "DeleteNodegroup",
+    "CreateFargateProfile",
+    "DeleteFargateProfile",
 ];
 
 #[derive(Default)]
@@ -75,11 +80,16 @@ impl Eks {
     async fn run(&mut self, request: &Request, input: &Value, work: Work, context: &mut Context<'_>) -> Result<Value> {
         let name = request.parameter("name").unwrap_or_default();
         let node_group = request.parameter("nodegroupName").unwrap_or_default();
+        let profile = request.parameter("fargateProfileName").unwrap_or_default();
+        let principal = request.parameter("principalArn").unwrap_or_default();
         let page_size = context.settings.page_size;
         let list =
             |field, names: Vec<&str>| page(field, names.into_iter().map(Value::from).collect(), request, page_size);
         match request.operation.as_str() {
-            "CreateCluster" => self.create_cluster(input, work, context).await,
+            "CreateCluster" => {
+                let creator = context.sts.caller(request.access_key.as_deref()).role;
+                self.create_cluster(input, creator, work, context).await
+            }
             "DescribeCluster" => Ok(json!({ "cluster": self.cluster(name)?.description })),
             "ListClusters" => list("clusters", self.clusters.keys().map(String::as_str).collect()),
             "DeleteCluster" => self.cluster(name)?.delete(work),
@@ -100,7 +110,32 @@ impl Eks {
                 let version = cluster.version();
                 cluster.node_group(node_group)?.update_version(input, version, work, context).await
             }
-            "ListFargateProfiles" => self.cluster(name).and_then(|_| list("fargateProfileNames", Vec::new())),
+            "CreateFargateProfile" => self.cluster(name)?.create_fargate_profile(input, work, context).await,
+            "DescribeFargateProfile" => {
+                Ok(json!({ "fargateProfile": self.cluster(name)?.fargate_profile(profile)?.description }))
+            }
+            "ListFargateProfiles" => {
+                list("fargateProfileNames", self.cluster(name)?.fargate_profiles.keys().map(String::as_str).collect())
+            }
+            "DeleteFargateProfile" => self.cluster(name)?.delete_fargate_profile(profile, work),
+            "CreateAccessEntry" => self.cluster(name)?.create_entry(input, context).await,
+            "DescribeAccessEntry" => Ok(json!({ "accessEntry": self.cluster(name)?.entry(principal)?.description })),
+            "ListAccessEntries" => {
+                list("accessEntries", self.cluster(name)?.list_entries(request.parameter("associatedPolicyArn"))?)
+            }
+            "UpdateAccessEntry" => self.cluster(name)?.entry_to_change(principal)?.update(input),
+            "DeleteAccessEntry" => self.cluster(name)?.delete_entry(principal),
+            "AssociateAccessPolicy" => self.cluster(name)?.entry_to_change(principal)?.associate(input),
+            "DisassociateAccessPolicy" => {
+                let policy = request.parameter("policyArn").unwrap_or_default();
+                self.cluster(name)?.entry_to_change(principal)?.disassociate(policy)
+            }
+            "ListAssociatedAccessPolicies" => {
+                let entry = self.cluster(name)?.entry(principal)?;
+                let policies = entry.policies.values().cloned().collect();
+                Ok(entry.names().overlaid(&page("associatedAccessPolicies", policies, request, page_size)?))
+            }
+            "ListAccessPolicies" => page("accessPolicies", access::policy::list(), request, page_size),
             "TagResource" => tags::add(self.tags_of(request)?, &input["tags"]),
             "UntagResource" => tags::remove(self.tags_of(request)?, &request.parameters("tagKeys")),
             "ListTagsForResource" => Ok(json!({ "tags": self.tags_of(request)? })),
@@ -128,12 +163,46 @@ impl Eks {
         self.cluster(cluster)?.update_platform(Work::new(duration, None))
     }
 
+    pub async fn record_access(&mut self, after: &str, context: &Context<'_>) {
+        for cluster in self.clusters.values_mut() {
+            cluster.record_access(after, context).await;
+        }
+    }
+
+    pub fn access_history(&mut self, cluster: &str) -> Result<&[Value]> {
+        Ok(&self.cluster(cluster)?.access.history)
+    }
+
+    pub async fn set_aws_auth(&mut self, cluster: &str, rows: Vec<Mapping>, context: &Context<'_>) -> Result<()> {
+        let cluster = self.cluster(cluster)?;
+        cluster.access.aws_auth = rows;
+        cluster.record_access("aws-auth", context).await;
+        Ok(())
+    }
+
+    pub fn set_api_server(&mut self, cluster: &str, endpoint: &str, certificate_authority: &str) -> Result<()> {
+        let cluster = self.cluster(cluster)?;
+        // The end of a creation would overwrite both.
+        cluster.require_running()?;
+        cluster.description["endpoint"] = json!(endpoint);
+        cluster.description["certificateAuthority"] = json!({ "data": certificate_authority });
+        Ok(())
+    }
+
+    pub async fn review_token(&mut self, cluster: &str, token: &str, context: &Context<'_>) -> Result<Value> {
+        Ok(self.cluster(cluster)?.review_token(token, context).await)
+    }
+
     /// EKS's part of the control API's state.
-    pub fn state(&self) -> [(&'static str, Value); 2] {
+    pub fn state(&self) -> [(&'static str, Value); 4] {
+        let profiles = self.clusters.values().flat_map(|cluster| cluster.fargate_profiles.values());
+        let entries = self.clusters.values().flat_map(|cluster| cluster.access.entries.values());
         let node_groups = self.clusters.values().flat_map(|cluster| cluster.node_groups.values());
         [
             ("clusters", self.clusters.values().map(|cluster| cluster.description.clone()).collect()),
             ("node_groups", node_groups.map(|node_group| node_group.description.clone()).collect()),
+            ("fargate_profiles", profiles.map(|profile| profile.description.clone()).collect()),
+            ("access_entries", entries.map(|entry| entry.state()).collect()),
         ]
     }
 
@@ -235,7 +304,7 @@ fn pick(object: &Value, fields: &[&str]) -> Value {
     compact(fields.iter().map(|field| (*field, object[field].clone())).collect())
 }
 
-/// Cluster and node group names share an alphabet (API model).
+/// The names of clusters, node groups and Fargate profiles share an alphabet (API model).
 fn check_name(what: &str, name: &str, max_length: usize) -> Result<()> {
     let is_valid = name.len() <= max_length
         && name.starts_with(|first: char| first.is_ascii_alphanumeric())

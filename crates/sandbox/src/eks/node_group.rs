@@ -10,8 +10,7 @@ use super::update::{Failure, Outcome, Updates, Work};
 use super::versions::Version;
 use super::{Document, check_name, in_use, invalid_parameter, limit_exceeded, pick, tags};
 use crate::error::Result;
-use crate::identity::RoleArn;
-use crate::names::{self, REGION};
+use crate::names;
 
 const MAX_NODE_GROUPS: usize = 30;
 const MAX_NODES: i64 = 450;
@@ -49,7 +48,7 @@ impl Cluster {
         let role_arn = input["nodeRole"].text();
         // The wording is assumed.
         let if_missing = format!("The provided nodeRole is invalid: the role {role_arn} does not exist.");
-        let RoleArn { partition, account, .. } = context.passed_role(role_arn, if_missing).await?;
+        context.passed_role(role_arn, if_missing).await?;
         let template = match &input["launchTemplate"] {
             Value::Null => Template::default(),
             asked => Template::read(asked, context).await?,
@@ -57,10 +56,9 @@ impl Cluster {
         self.check_node_placement(input, &template, context).await?;
 
         let (cluster, now) = (self.name(), names::epoch_seconds());
-        let arn = format!("arn:{partition}:eks:{REGION}:{account}:nodegroup/{cluster}/{name}/{}", names::uuid());
         let scaling = input["scalingConfig"].or(json!({ "minSize": 1, "maxSize": 2, "desiredSize": 2 }));
         let description = pick(input, ECHOED).overlaid(&machines(input, &template, self.version())?).overlaid(&json!({
-            "nodegroupArn": arn,
+            "nodegroupArn": self.new_child_arn("nodegroup", name),
             "clusterName": cluster,
             "createdAt": now,
             "modifiedAt": now,
@@ -73,6 +71,7 @@ impl Cluster {
             "tags": input["tags"].or(json!({})),
             "health": { "issues": [] },
         }));
+        self.add_compute_entry(&description, context).await?;
         let node_group = NodeGroup {
             description: description.clone(),
             updates: Updates::default(),

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use self::Shape::{Flag, List, Number, Object, OneOf, Required, Text, TextMap};
-use super::invalid_parameter;
+use super::{access, invalid_parameter};
 use crate::error::{ApiError, Result};
 
 enum Shape {
@@ -190,6 +190,18 @@ const LABEL_AND_TAINT_CHANGES: Fields = &[
     ("taints", Object(&[("addOrUpdateTaints", TAINTS), ("removeTaints", TAINTS)])),
 ];
 
+const NEW_FARGATE_PROFILE: Fields = &[
+    ("fargateProfileName", Required(&Text)),
+    ("podExecutionRoleArn", Required(&Text)),
+    ("subnets", TEXTS),
+    ("selectors", List(&Object(&[("namespace", Text), ("labels", TextMap)]))),
+    ("tags", TextMap),
+];
+
+const NEW_ENTRY: Fields = &[("principalArn", Required(&Text)), ("type", OneOf(access::TYPE_NAMES)), ("tags", TextMap)];
+const KUBERNETES_NAMES: Fields = &[("username", Text), ("kubernetesGroups", TEXTS)];
+const ACCESS_SCOPE: Shape = Object(&[("type", Required(&OneOf(&["cluster", "namespace"]))), ("namespaces", TEXTS)]);
+
 const TOKEN: Fields = &[("clientRequestToken", Text)];
 const FORCE: Fields = &[("force", Flag)];
 
@@ -203,6 +215,10 @@ pub fn read_body(operation: &str, body: &[u8]) -> Result<Value> {
         "CreateNodegroup" => &[TOKEN, NEW_NODE_GROUP, NODE_GROUP_CONFIG, NODE_GROUP_VERSION],
         "UpdateNodegroupConfig" => &[TOKEN, NODE_GROUP_CONFIG, LABEL_AND_TAINT_CHANGES],
         "UpdateNodegroupVersion" => &[TOKEN, FORCE, NODE_GROUP_VERSION],
+        "CreateFargateProfile" => &[TOKEN, NEW_FARGATE_PROFILE],
+        "CreateAccessEntry" => &[TOKEN, NEW_ENTRY, KUBERNETES_NAMES],
+        "UpdateAccessEntry" => &[TOKEN, KUBERNETES_NAMES],
+        "AssociateAccessPolicy" => &[&[("policyArn", Required(&Text)), ("accessScope", Required(&ACCESS_SCOPE))]],
         "TagResource" => &[&[("tags", Required(&TextMap))]],
         _ => return Ok(json!({})),
     };

@@ -1,5 +1,7 @@
 //! Tags on EKS resources. They change at once, even during an update (user report).
 
+use std::iter;
+
 use serde_json::{Value, json};
 
 use super::{Document, Eks};
@@ -13,11 +15,12 @@ impl Eks {
     pub(super) fn tags_of(&mut self, request: &Request) -> Result<&mut Value> {
         let arn = request.parameter("resourceArn").unwrap_or_default();
         for cluster in self.clusters.values_mut() {
-            if cluster.description["arn"] == arn {
-                return Ok(&mut cluster.description["tags"]);
-            }
-            if let Some(found) = cluster.node_groups.values_mut().find(|each| each.description["nodegroupArn"] == arn) {
-                return Ok(&mut found.description["tags"]);
+            let mut resources = iter::once(("arn", &mut cluster.description))
+                .chain(cluster.node_groups.values_mut().map(|each| ("nodegroupArn", &mut each.description)))
+                .chain(cluster.fargate_profiles.values_mut().map(|each| ("fargateProfileArn", &mut each.description)))
+                .chain(cluster.access.entries.values_mut().map(|each| ("accessEntryArn", &mut each.description)));
+            if let Some((_, description)) = resources.find(|(arn_field, description)| description[arn_field] == arn) {
+                return Ok(&mut description["tags"]);
             }
         }
         Err(ApiError::new("NotFoundException", format!("No resource found for ARN: {arn}.")).with_status(404))

@@ -27,7 +27,7 @@ async fn a_missing_operation_fails_by_name() {
     let aws = Aws::start().await;
     assert_eq!(aws.ec2("RunInstances", "").await.refused("ec2:RunInstances").status, 400);
     aws.get("/clusters/main/insights-refresh").await.refused("eks:DescribeInsightsRefresh");
-    signed(&aws, "any", "iam", "Action=CreateRole").await.refused("iam:CreateRole");
+    signed(&aws, "any", "iam", "Action=CreatePolicy").await.refused("iam:CreatePolicy");
     aws.get("/elsewhere").await.refused("GET /elsewhere");
 }
 

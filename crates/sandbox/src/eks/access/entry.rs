@@ -1,0 +1,185 @@
+//! Access entries. The rules here come from the user guide, and their wording from user reports, unless marked.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::entry_type::{NodeIdentity, STANDARD};
+use crate::eks::cluster::Cluster;
+use crate::eks::context::{Context, Standing};
+use crate::eks::{Document, in_use, invalid_parameter, invalid_request, limit_exceeded, not_found, pick, tags};
+use crate::error::Result;
+use crate::names;
+use crate::principal::{Kind, Principal};
+
+const MAX_ENTRIES: usize = 3000;
+const RESERVED_USERNAME_PREFIXES: &[&str] = &["system:", "eks:", "aws:", "amazon:", "iam:"];
+
+pub struct Entry {
+    pub description: Value,
+    pub principal: Principal,
+    /// IAM's id for the principal when the entry was made. `None` when it was taken on trust.
+    pub principal_id: Option<String>,
+    /// Each association, by policy ARN.
+    pub policies: BTreeMap<String, Value>,
+}
+
+impl Entry {
+    pub fn entry_type(&self) -> &str {
+        self.description["type"].text()
+    }
+
+    /// As the control API shows it.
+    pub fn state(&self) -> Value {
+        let policies: Value = self.policies.values().map(|each| pick(each, &["policyArn", "accessScope"])).collect();
+        self.description.overlaid(&json!({ "policies": policies }))
+    }
+
+    /// A field that the request leaves out goes back to its default (user report).
+    pub fn update(&mut self, input: &Value) -> Result<Value> {
+        check_kubernetes_names(self.entry_type(), input)?;
+        let names = kubernetes_names(&self.principal, self.entry_type(), input);
+        self.description = self.description.overlaid(&names).overlaid(&json!({ "modifiedAt": names::epoch_seconds() }));
+        Ok(json!({ "accessEntry": self.description }))
+    }
+}
+
+impl Cluster {
+    pub async fn create_entry(&mut self, input: &Value, context: &Context<'_>) -> Result<Value> {
+        self.require_entries()?;
+        self.require_running()?;
+        let (arn, entry_type) = (input["principalArn"].text(), input["type"].as_str().unwrap_or(STANDARD));
+        let principal =
+            Principal::parse(arn).ok_or_else(|| invalid_parameter("The principalArn parameter format is not valid"))?;
+        refuse_service_linked(&principal)?;
+        check_kubernetes_names(entry_type, input)?;
+        tags::check(&input["tags"]).map_err(invalid_parameter)?;
+        if entry_type != STANDARD && (principal.kind != Kind::Role || principal.account != self.account()) {
+            // The wording is assumed.
+            return Err(invalid_parameter(format!(
+                "The principalArn must be a role in the cluster's account when the type is \"{entry_type}\""
+            )));
+        }
+        // A wrong path, and IAM lag, look just like a missing principal (user report).
+        let principal_id = match context.look_up(&principal, self.account()).await? {
+            Standing::Known { principal: known, id } if known == principal => Some(id),
+            Standing::Trusted if principal.partition == self.partition() => None,
+            _ => return Err(invalid_parameter("The specified principalArn is invalid: invalid principal.")),
+        };
+        if self.has_entry_for(&principal) {
+            return Err(in_use("The specified access entry resource is already in use on this cluster."));
+        }
+        if self.access.entries.len() >= MAX_ENTRIES {
+            return Err(limit_exceeded(format!("A cluster can have at most {MAX_ENTRIES} access entries.")));
+        }
+        Ok(json!({ "accessEntry": self.insert_entry(principal, principal_id, entry_type, input).description }))
+    }
+
+    pub(super) fn has_entry_for(&self, principal: &Principal) -> bool {
+        let identity = principal.identity();
+        self.access.entries.values().any(|entry| entry.principal.identity() == identity)
+    }
+
+    pub(super) fn insert_entry(
+        &mut self,
+        principal: Principal,
+        principal_id: Option<String>,
+        entry_type: &str,
+        input: &Value,
+    ) -> &mut Entry {
+        let Principal { kind, account, name, .. } = &principal;
+        let now = names::epoch_seconds();
+        let description = kubernetes_names(&principal, entry_type, input).overlaid(&json!({
+            "clusterName": self.name(),
+            "principalArn": principal.arn(),
+            "accessEntryArn": self.new_child_arn("access-entry", &format!("{}/{account}/{name}", kind.word())),
+            "type": entry_type,
+            "createdAt": now,
+            "modifiedAt": now,
+            "tags": input["tags"].or(json!({})),
+        }));
+        let slot = self.access.entries.entry(principal.arn());
+        slot.or_insert(Entry { description, principal, principal_id, policies: BTreeMap::new() })
+    }
+
+    pub fn list_entries(&self, with_policy: Option<&str>) -> Result<Vec<&str>> {
+        self.require_entries()?;
+        let entries = self.access.entries.iter();
+        let listed = entries.filter(|(_, entry)| with_policy.is_none_or(|policy| entry.policies.contains_key(policy)));
+        Ok(listed.map(|(arn, _)| arn.as_str()).collect())
+    }
+
+    pub fn entry(&mut self, principal_arn: &str) -> Result<&mut Entry> {
+        self.require_entries()?;
+        let entry = self.access.entries.get_mut(principal_arn);
+        entry.ok_or_else(|| not_found("The specified principalArn could not be found."))
+    }
+
+    pub fn entry_to_change(&mut self, principal_arn: &str) -> Result<&mut Entry> {
+        let entry = self.entry(principal_arn)?;
+        refuse_service_linked(&entry.principal)?;
+        Ok(entry)
+    }
+
+    pub fn delete_entry(&mut self, principal_arn: &str) -> Result<Value> {
+        self.entry_to_change(principal_arn)?;
+        self.access.entries.remove(principal_arn);
+        Ok(json!({}))
+    }
+
+    fn require_entries(&self) -> Result<()> {
+        if self.authentication_mode() == "CONFIG_MAP" {
+            return Err(invalid_request(
+                "The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this \
+                 operation.",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn refuse_service_linked(principal: &Principal) -> Result<()> {
+    if principal.is_service_linked() {
+        return Err(invalid_parameter(
+            "The caller is not allowed to modify access entries with a principalArn value of a Service Linked Role",
+        ));
+    }
+    Ok(())
+}
+
+fn check_kubernetes_names(entry_type: &str, input: &Value) -> Result<()> {
+    // Even an empty list of groups is too much for a node (user report).
+    let given = ["kubernetesGroups", "username"].into_iter().find(|field| !input[field].is_null());
+    if let Some(field) = given.filter(|_| entry_type != STANDARD) {
+        return Err(invalid_parameter(format!("setting {field} is not allowed when the type is \"{entry_type}\"")));
+    }
+    let username = input["username"].text();
+    if let Some(prefix) = RESERVED_USERNAME_PREFIXES.iter().find(|prefix| username.starts_with(**prefix)) {
+        return Err(invalid_parameter(format!("The username must not begin with {prefix}")));
+    }
+    for template in ["{{SessionName}}", "{{SessionNameRaw}}"] {
+        if username.split_once(template).is_some_and(|(before, _)| !before.contains(':')) {
+            // The wording is assumed.
+            return Err(invalid_parameter(format!("The username must have a colon before {template}")));
+        }
+    }
+    match input["kubernetesGroups"].texts().into_iter().find(|group| group.starts_with("system:")) {
+        Some(group) => Err(invalid_parameter(format!(
+            "The kubernetes group name {group} is invalid, it cannot start with system:"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The username and groups that were asked for, or else generated.
+fn kubernetes_names(principal: &Principal, entry_type: &str, input: &Value) -> Value {
+    if let Some(node) = NodeIdentity::of(entry_type) {
+        return json!({ "username": node.username, "kubernetesGroups": node.described_groups() });
+    }
+    let username = match (input["username"].text(), principal.kind) {
+        ("", Kind::Role) => principal.session_arn("{{SessionName}}"),
+        ("", _) => principal.arn(),
+        (given, _) => given.to_owned(),
+    };
+    json!({ "username": username, "kubernetesGroups": input["kubernetesGroups"].items() })
+}

@@ -1,0 +1,41 @@
+//! The authentication webhook of a real kube-apiserver that stands in for a cluster's.
+
+use serde_json::{Value, json};
+
+use super::effective::MASTERS;
+use crate::eks::cluster::Cluster;
+use crate::eks::context::Context;
+use crate::token;
+
+impl Cluster {
+    /// A TokenReview's status.
+    pub async fn review_token(&self, token: &str, context: &Context<'_>) -> Value {
+        match self.authenticate(token, context).await {
+            Ok(user) => json!({ "authenticated": true, "user": user }),
+            Err(reason) => json!({ "authenticated": false, "error": reason }),
+        }
+    }
+
+    async fn authenticate(&self, token: &str, context: &Context<'_>) -> Result<Value, String> {
+        let access_key = token::verify(token, self.name(), context.sts)?;
+        let session = context.sts.caller(Some(&access_key));
+        let grant = self.grants(context).await.map_err(|error| error.message)?.remove(&session.role.identity());
+        let grant = grant.ok_or_else(|| format!("{} has no access to the cluster", session.arn()))?;
+
+        // The authenticator's source code, but the host name is made up: the sandbox has no instances.
+        let expand = |template: &String| {
+            template
+                .replace("{{AccountID}}", &session.role.account)
+                .replace("{{AccessKeyID}}", &access_key)
+                .replace("{{SessionName}}", &session.name.replace('@', "-"))
+                .replace("{{SessionNameRaw}}", &session.name)
+                .replace("{{EC2PrivateDNSName}}", &format!("{}.ec2.internal", session.name))
+        };
+        let mut groups: Vec<String> = grant.groups.iter().map(expand).collect();
+        // The server lacks EKS's authorizer, so a group stands in for the cluster admin policy.
+        if grant.admin && !groups.iter().any(|group| group == MASTERS) {
+            groups.push(MASTERS.into());
+        }
+        Ok(json!({ "username": expand(&grant.username), "groups": groups, "extra": { "arn": [session.arn()] } }))
+    }
+}

@@ -1,0 +1,88 @@
+//! STS: who is behind an access key.
+
+use std::collections::HashMap;
+
+use crate::error::{ApiError, Result};
+use crate::iam::{self, Iam};
+use crate::names::{self, ACCOUNT};
+use crate::principal::{Kind, Principal};
+use crate::query::Params;
+use crate::xml::Xml;
+
+/// The environment's access key, and every secret and session token that the sandbox hands out.
+pub const DUMMY_CREDENTIAL: &str = "sandbox";
+
+#[derive(Clone)]
+pub struct Session {
+    pub role: Principal,
+    pub name: String,
+}
+
+impl Session {
+    pub fn arn(&self) -> String {
+        self.role.session_arn(&self.name)
+    }
+
+    fn id(&self, iam: &Iam) -> String {
+        let known = iam.role_id(&self.role.name).filter(|_| self.role.account == ACCOUNT);
+        format!("{}:{}", known.map_or_else(|| iam::made_up_role_id(&self.role.name), str::to_owned), self.name)
+    }
+}
+
+#[derive(Default)]
+pub struct Sts {
+    by_access_key: HashMap<String, Session>,
+}
+
+impl Sts {
+    /// Any key but one from AssumeRole, or none, is the role `admin`.
+    pub fn caller(&self, access_key: Option<&str>) -> Session {
+        let admin = || Session { role: iam::own_principal(Kind::Role, "/", "admin"), name: "sandbox".into() };
+        access_key.and_then(|key| self.by_access_key.get(key)).cloned().unwrap_or_else(admin)
+    }
+
+    pub fn has_issued(&self, access_key: &str) -> bool {
+        self.by_access_key.contains_key(access_key)
+    }
+
+    pub fn handle(&mut self, operation: &str, params: &Params, access_key: Option<&str>, iam: &Iam) -> Result<Xml> {
+        let caller = self.caller(access_key);
+        let result = match operation {
+            "GetCallerIdentity" => Xml::item()
+                .field("Arn", caller.arn())
+                .field("UserId", caller.id(iam))
+                .field("Account", caller.role.account),
+            "AssumeRole" => self.assume_role(params, &caller, iam)?,
+            _ => return Err(ApiError::unsupported("sts", operation)),
+        };
+        Ok(result.into_answer_to(operation).in_namespace("https://sts.amazonaws.com/doc/2011-06-15/"))
+    }
+
+    fn assume_role(&mut self, params: &Params, caller: &Session, iam: &Iam) -> Result<Xml> {
+        let invalid = |message: String| ApiError::new("ValidationError", message);
+        let arn = params.required("RoleArn")?;
+        let role = Principal::parse_role(arn).ok_or_else(|| invalid(format!("{arn} is invalid")))?;
+        let name = params.required("RoleSessionName")?.to_owned();
+        let seconds = params.number("DurationSeconds")?.unwrap_or(3600);
+        if !(900..=43_200).contains(&seconds) {
+            return Err(invalid("DurationSeconds must be from 900 to 43200".into()));
+        }
+        // The sandbox knows no other account's roles, so it takes them on trust.
+        if role.account == ACCOUNT && iam.role_id(&role.name).is_none() {
+            let message =
+                format!("User: {} is not authorized to perform: sts:AssumeRole on resource: {arn}", caller.arn());
+            return Err(ApiError::new("AccessDenied", message).with_status(403));
+        }
+
+        let session = Session { role, name };
+        let access_key = format!("SANDBOX{}", names::hex(13).to_uppercase());
+        let credentials = Xml::new("Credentials")
+            .field("AccessKeyId", &access_key)
+            .field("SecretAccessKey", DUMMY_CREDENTIAL)
+            .field("SessionToken", DUMMY_CREDENTIAL)
+            .field("Expiration", names::iso_time(seconds));
+        let user = Xml::new("AssumedRoleUser").field("Arn", session.arn()).field("AssumedRoleId", session.id(iam));
+        self.by_access_key.insert(access_key, session);
+        Ok(Xml::item().child(credentials).child(user))
+    }
+}

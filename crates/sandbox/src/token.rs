@@ -1,0 +1,148 @@
+//! EKS's bearer tokens. The rules come from the authenticator's source code, but the URL is never fetched.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hmac::{Hmac, KeyInit, Mac};
+use http::Uri;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
+
+use crate::names;
+use crate::sts::{DUMMY_CREDENTIAL, Sts};
+
+const MAX_BYTES: usize = 4096;
+const LIFETIME: SignedDuration = SignedDuration::from_mins(15);
+const CLUSTER_HEADER: &str = "x-k8s-aws-id";
+const PERMITTED: &[&str] = &[
+    "Action",
+    "Version",
+    "X-Amz-Algorithm",
+    "X-Amz-Credential",
+    "X-Amz-Date",
+    "X-Amz-Expires",
+    "X-Amz-Security-Token",
+    "X-Amz-Signature",
+    "X-Amz-SignedHeaders",
+];
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+type Verdict<T> = Result<T, String>;
+
+/// Returns the access key that signed the token.
+pub fn verify(token: &str, cluster: &str, sts: &Sts) -> Verdict<String> {
+    let url = PresignedUrl::decode(token)?;
+    url.check_parameters()?;
+    let (access_key, scope) = url.required("X-Amz-Credential")?.split_once('/').ok_or("the credential has no scope")?;
+    if !matches!(scope.split('/').collect::<Vec<_>>()[..], [_, _, "sts", "aws4_request"]) {
+        return Err("the credential is not scoped to STS".into());
+    }
+    let signature = url.required("X-Amz-Signature")?;
+    let is_temporary = sts.has_issued(access_key);
+    if is_temporary && url.required("X-Amz-Security-Token")? != DUMMY_CREDENTIAL {
+        return Err("the session token is invalid".into());
+    }
+    if (is_temporary || access_key == DUMMY_CREDENTIAL) && url.signature(cluster, scope)? != signature {
+        return Err(format!("the signature does not match; was the token made for the cluster {cluster}?"));
+    }
+    Ok(access_key.to_owned())
+}
+
+struct PresignedUrl {
+    host: String,
+    parameters: BTreeMap<String, String>,
+}
+
+impl PresignedUrl {
+    fn decode(token: &str) -> Verdict<Self> {
+        if token.len() > MAX_BYTES {
+            return Err(format!("the token is larger than {MAX_BYTES} bytes"));
+        }
+        let encoded = token.strip_prefix("k8s-aws-v1.").ok_or("the token lacks the prefix k8s-aws-v1.")?;
+        let url = BASE64_URL_SAFE_NO_PAD.decode(encoded).map_err(|_| "the token is not unpadded base64url")?;
+        let url = Uri::try_from(url).map_err(|_| "the token does not hold a URL")?;
+        let host = url.host().unwrap_or_default();
+        let is_sts = match url.scheme_str() {
+            Some("https") => is_sts_host(host) || names::is_loopback(host),
+            Some("http") => names::is_loopback(host),
+            _ => false,
+        };
+        if !is_sts || url.path() != "/" {
+            return Err("the URL is not the root of an STS endpoint".into());
+        }
+        let mut parameters = BTreeMap::new();
+        for (name, value) in form_urlencoded::parse(url.query().unwrap_or_default().as_bytes()) {
+            if !PERMITTED.contains(&name.as_ref()) {
+                return Err(format!("the parameter {name} is not permitted"));
+            }
+            if parameters.insert(name.to_string(), value.into_owned()).is_some() {
+                return Err(format!("the parameter {name} is repeated"));
+            }
+        }
+        Ok(Self { host: url.authority().map(ToString::to_string).unwrap_or_default(), parameters })
+    }
+
+    fn required(&self, name: &str) -> Verdict<&str> {
+        self.parameters.get(name).map(String::as_str).ok_or_else(|| format!("the parameter {name} is missing"))
+    }
+
+    fn check_parameters(&self) -> Verdict<()> {
+        let fixed =
+            [("Action", "GetCallerIdentity"), ("Version", "2011-06-15"), ("X-Amz-Algorithm", "AWS4-HMAC-SHA256")];
+        for (name, expected) in fixed {
+            if self.required(name)? != expected {
+                return Err(format!("{name} must be {expected}"));
+            }
+        }
+        if !self.required("X-Amz-SignedHeaders")?.split(';').any(|header| header == CLUSTER_HEADER) {
+            return Err(format!("the header {CLUSTER_HEADER} is not signed"));
+        }
+        // Its range is checked, but it does not shorten the token's life.
+        if !matches!(self.required("X-Amz-Expires")?.parse::<u16>(), Ok(0..=900)) {
+            return Err("X-Amz-Expires must be from 0 to 900".into());
+        }
+        let signed_at = DateTime::strptime("%Y%m%dT%H%M%SZ", self.required("X-Amz-Date")?)
+            .and_then(|time| TimeZone::UTC.to_timestamp(time))
+            .map_err(|_| "X-Amz-Date is not a time")?;
+        if Timestamp::now().duration_since(signed_at).abs() > LIFETIME {
+            return Err("X-Amz-Date is not within 15 minutes of now".into());
+        }
+        Ok(())
+    }
+
+    /// The SigV4 signature that STS would expect once the authenticator had added the cluster's name as a header.
+    fn signature(&self, cluster: &str, scope: &str) -> Verdict<String> {
+        let signed_headers = self.required("X-Amz-SignedHeaders")?;
+        if signed_headers != format!("host;{CLUSTER_HEADER}") {
+            return Err(format!("the signed headers must be host and {CLUSTER_HEADER}, since no others reach STS"));
+        }
+        let signed_parameters = self.parameters.iter().filter(|(name, _)| *name != "X-Amz-Signature");
+        let query: Vec<String> =
+            signed_parameters.map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED))).collect();
+        let headers = format!("host:{}\n{CLUSTER_HEADER}:{cluster}\n", self.host);
+        let request = ["GET", "/", &query.join("&"), &headers, signed_headers, &digest("")].join("\n");
+        let to_sign = ["AWS4-HMAC-SHA256", self.required("X-Amz-Date")?, scope, &digest(&request)].join("\n");
+
+        let mut key = format!("AWS4{DUMMY_CREDENTIAL}").into_bytes();
+        for message in scope.split('/').chain([to_sign.as_str()]) {
+            let mac = Hmac::<Sha256>::new_from_slice(&key).map_err(|error| error.to_string())?;
+            key = mac.chain_update(message).finalize().into_bytes().to_vec();
+        }
+        Ok(hex::encode(key))
+    }
+}
+
+fn is_sts_host(host: &str) -> bool {
+    matches!(
+        host.split('.').collect::<Vec<_>>()[..],
+        ["sts", "amazonaws", "com"] | ["sts" | "sts-fips", _, "amazonaws", "com"] | ["sts", _, "api", "aws"]
+    )
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
