@@ -146,3 +146,24 @@ fn is_sts_host(host: &str) -> bool {
 fn digest(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From botocore's presigner, for the cluster `tf`.
+    const PRESIGNED: &str = "\
+        http://127.0.0.1:41953/?Action=GetCallerIdentity&Version=2011-06-15&X-Amz-Algorithm=AWS4-HMAC-SHA256\
+        &X-Amz-Credential=sandbox%2F20261225%2Fus-east-1%2Fsts%2Faws4_request&X-Amz-Date=20261225T132537Z\
+        &X-Amz-Expires=60&X-Amz-SignedHeaders=host%3Bx-k8s-aws-id\
+        &X-Amz-Signature=0ba80658b0c4bc9d7cccd299d288201278b50e1bc224bb31eafcab3c5b8fcf7f";
+
+    #[test]
+    fn the_signature_agrees_with_botocore_and_covers_the_cluster() {
+        let url = PresignedUrl::decode(&format!("k8s-aws-v1.{}", BASE64_URL_SAFE_NO_PAD.encode(PRESIGNED))).unwrap();
+        let (_, scope) = url.required("X-Amz-Credential").unwrap().split_once('/').unwrap();
+        let expected = url.required("X-Amz-Signature").unwrap();
+        assert_eq!(url.signature("tf", scope).unwrap(), expected);
+        assert_ne!(url.signature("other", scope).unwrap(), expected);
+    }
+}

@@ -163,8 +163,55 @@ impl Aws {
     pub async fn node_group(&self, name: &str) -> Value {
         self.get(&format!("/clusters/main/node-groups/{name}")).await.json()["nodegroup"].take()
     }
+
+    pub async fn iam(&self, action: &str, form: &str) -> Reply {
+        self.send("POST", "/", None, format!("Action={action}&Version=2010-05-08&{form}")).await
+    }
+
+    pub async fn with_cluster_in(mode: &str) -> Self {
+        let aws = Self::start().await;
+        aws.create_cluster(json!({ "accessConfig": { "authenticationMode": mode } })).await;
+        aws
+    }
+
+    pub async fn set_mode(&self, mode: &str) {
+        self.post("/clusters/main/update-config", json!({ "accessConfig": { "authenticationMode": mode } })).await.ok();
+    }
+
+    pub async fn try_entry(&self, principal: &str, mut fields: Value) -> Reply {
+        fields["principalArn"] = json!(principal);
+        self.post("/clusters/main/access-entries", fields).await
+    }
+
+    pub async fn entry(&self, principal: &str) -> Value {
+        self.get(&entry_path(principal)).await.json()["accessEntry"].take()
+    }
+
+    pub async fn associate(&self, principal: &str, policy_name: &str, scope: Value) -> Reply {
+        let body = json!({ "policyArn": policy(policy_name), "accessScope": scope });
+        self.post(&format!("{}/access-policies", entry_path(principal)), body).await
+    }
+
+    pub async fn try_profile(&self, name: &str) -> Reply {
+        let selectors = json!([{ "namespace": "default" }]);
+        let body =
+            json!({ "fargateProfileName": name, "podExecutionRoleArn": role("fargate"), "selectors": selectors });
+        self.post("/clusters/main/fargate-profiles", body).await
+    }
 }
 
 pub fn role(name: &str) -> String {
     format!("arn:aws:iam::111122223333:role/{name}")
+}
+
+pub fn policy(name: &str) -> String {
+    format!("arn:aws:eks::aws:cluster-access-policy/AmazonEKS{name}Policy")
+}
+
+pub fn entry_path(principal: &str) -> String {
+    format!("/clusters/main/access-entries/{}", escaped(principal))
+}
+
+pub fn escaped(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }

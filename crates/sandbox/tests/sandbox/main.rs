@@ -1,8 +1,13 @@
 //! The sandbox as its callers see it: over HTTP.
 #![cfg(test)]
 
+mod access_entries;
 mod client;
 mod clusters;
 mod ec2;
+mod effective_access;
+mod fargate;
+mod iam;
 mod node_groups;
 mod server;
+mod token_review;

@@ -124,3 +124,48 @@ async fn a_planned_failure_ends_one_creation_with_its_health_issue() {
     aws.delete("/clusters/main").await.ok();
     aws.create_cluster(json!({})).await;
 }
+
+#[tokio::test]
+async fn wildcard_faults_count_every_request_or_every_write() {
+    let aws = Aws::start().await;
+    aws.control("faults", json!({ "operation": "*write", "skip": 1, "code": "SecondWrite" })).await;
+    aws.control("faults", json!({ "operation": "*", "skip": 2, "code": "ThirdRequest" })).await;
+    aws.iam("CreateUser", "UserName=first").await.ok();
+    aws.get("/clusters").await.ok();
+    aws.state("clusters").await;
+    aws.get("/clusters").await.refused("ThirdRequest");
+    aws.iam("CreateUser", "UserName=second").await.refused("SecondWrite");
+    aws.iam("CreateUser", "UserName=second").await.ok();
+}
+
+#[tokio::test]
+async fn a_held_reply_is_logged_and_has_taken_effect() {
+    let aws = Aws::start().await;
+    aws.post("/_sandbox/faults", json!({ "operation": "*", "delay_millis": 1, "status": 500 }))
+        .await
+        .refused("no status");
+    aws.control("faults", json!({ "operation": "CreateUser", "delay_millis": 600_000 })).await;
+    let watch = async {
+        while aws.get("/_sandbox/requests").await.json() == json!([]) {}
+        aws.iam("GetUser", "UserName=held").await.first("UserName")
+    };
+    tokio::select! {
+        _ = aws.iam("CreateUser", "UserName=held") => panic!("the reply was not held"),
+        name = watch => assert_eq!(name, "held"),
+    }
+    aws.control("faults", json!({ "operation": "*", "delay_millis": 1 })).await;
+    aws.get("/clusters").await.ok();
+}
+
+#[tokio::test]
+async fn a_cluster_reports_a_real_api_server_only_on_loopback() {
+    let aws = Aws::with_cluster_in("CONFIG_MAP").await;
+    let server = |endpoint: &str| json!({ "cluster": "main", "endpoint": endpoint, "certificate_authority": "Y2E=" });
+    for endpoint in ["https://cluster.invalid", "https://127.0.0.1.invalid", "http://127.0.0.1:6443"] {
+        aws.post("/_sandbox/kubernetes", server(endpoint)).await.refused("on loopback");
+    }
+    aws.control("kubernetes", server("https://127.0.0.1:6443")).await;
+    aws.set_mode("API_AND_CONFIG_MAP").await;
+    let cluster = aws.cluster().await;
+    assert_eq!([&cluster["endpoint"], &cluster["certificateAuthority"]["data"]], ["https://127.0.0.1:6443", "Y2E="]);
+}
