@@ -2,9 +2,13 @@
 //!
 //! Internal to eksward, with no stable interface.
 
+mod access;
+mod access_entry;
 mod auth_mode;
+mod aws_auth;
 mod network;
 mod ownership;
+mod principal;
 mod quota;
 mod reach;
 mod rule;
@@ -12,9 +16,13 @@ mod rule_set;
 mod snapshot;
 mod traffic;
 
+pub use access::{Access, Grant, Origin, effective_access};
+pub use access_entry::{AccessEntry, EntryType, LiveEntry, Scope, cluster_admin_policy};
 pub use auth_mode::AuthMode;
+pub use aws_auth::{AwsAuth, Effect, MASTERS, Mapping, Row, Section, Voided};
 pub use network::{Group, Interfaces, Network, PrefixList};
 pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags};
+pub use principal::{Principal, PrincipalKey, is_account_id, partition_of_region};
 pub use quota::{DEFAULT_RULE_QUOTA, QuotaUse, quota_use};
 pub use reach::{Flow, Reach, Side, Verdict, is_private};
 pub use rule::{

@@ -1,0 +1,247 @@
+//! The aws-auth ConfigMap, with each row judged as aws-iam-authenticator would.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::{EntryType, Principal, PrincipalKey, is_account_id};
+
+pub const MASTERS: &str = "system:masters";
+pub(crate) const NODE_BY_DNS_NAME: &str = "system:node:{{EC2PrivateDNSName}}";
+pub(crate) const NODE_BY_SESSION: &str = "system:node:{{SessionName}}";
+
+/// In the order that the authenticator searches them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Roles,
+    Users,
+    Accounts,
+}
+
+/// One item of a section, as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub section: Section,
+    /// From 0.
+    pub index: usize,
+    /// From 1, in the text that was read.
+    pub line: usize,
+    /// The ARN or account id. Empty if there is none.
+    pub subject: String,
+    pub user_name: Option<String>,
+    pub groups: BTreeSet<String>,
+    /// What the authenticator passes over in it, such as a misspelt key.
+    pub remarks: Vec<String>,
+}
+
+/// A section that the authenticator discards whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Voided {
+    pub section: Section,
+    pub line: usize,
+    pub reason: String,
+}
+
+/// A row that lets someone in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub principal: Principal,
+    pub user_name: Option<String>,
+    pub groups: BTreeSet<String>,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Maps(Mapping),
+    /// A row that spells the ARN in another case grants something else, and either may win on any request.
+    Contested {
+        mapping: Mapping,
+        rival_line: usize,
+    },
+    AdmitsAccount,
+    Shadowed {
+        by_line: usize,
+    },
+    /// It matches nobody, for this reason.
+    Inert(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AwsAuth {
+    rows: Vec<Row>,
+    effects: Vec<Effect>,
+    voided: Vec<Voided>,
+    remarks: Vec<String>,
+    partition: Option<String>,
+}
+
+impl Section {
+    pub const ALL: [Self; 3] = [Self::Roles, Self::Users, Self::Accounts];
+
+    pub fn name(self) -> &'static str {
+        ["mapRoles", "mapUsers", "mapAccounts"][self as usize]
+    }
+
+    /// The key that holds a row's ARN.
+    pub fn arn_key(self) -> &'static str {
+        if self == Self::Users { "userarn" } else { "rolearn" }
+    }
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Mapping {
+    pub fn is_admin(&self) -> bool {
+        self.groups.contains(MASTERS)
+    }
+
+    /// The type of entry that replaces it, if it is a node's row.
+    pub fn node_type(&self) -> Option<EntryType> {
+        let has = |group: &str| self.groups.contains(group);
+        match self.user_name.as_deref().filter(|_| has("system:nodes"))? {
+            NODE_BY_DNS_NAME if has("eks:kube-proxy-windows") => Some(EntryType::Ec2Windows),
+            NODE_BY_DNS_NAME => Some(EntryType::Ec2Linux),
+            NODE_BY_SESSION if has("system:node-proxier") => Some(EntryType::FargateLinux),
+            NODE_BY_SESSION => Some(EntryType::HybridLinux),
+            _ => None,
+        }
+    }
+
+    /// With `{{AccountID}}` filled in, which is the same for every session.
+    pub fn resolved_user_name(&self) -> Option<String> {
+        self.user_name.as_deref().map(|name| self.resolve(name))
+    }
+
+    pub fn resolved_groups(&self) -> BTreeSet<String> {
+        self.groups.iter().map(|group| self.resolve(group)).collect()
+    }
+
+    fn resolve(&self, template: &str) -> String {
+        template.replace("{{AccountID}}", self.principal.account())
+    }
+}
+
+impl AwsAuth {
+    /// `remarks` are about the ConfigMap as a whole. Every row counts as in the cluster's partition
+    /// until [`AwsAuth::in_partition`] names it.
+    pub fn new(mut rows: Vec<Row>, voided: Vec<Voided>, remarks: Vec<String>) -> Self {
+        rows.sort_by_key(|row| (row.section, row.index));
+        Self { effects: judge(&rows, None), rows, voided, remarks, partition: None }
+    }
+
+    /// As a cluster in that partition reads it: principals of any other cannot sign in.
+    pub fn in_partition(self, partition: &str) -> Self {
+        Self { effects: judge(&self.rows, Some(partition)), partition: Some(partition.to_owned()), ..self }
+    }
+
+    pub fn partition(&self) -> Option<&str> {
+        self.partition.as_deref()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&Row, &Effect)> {
+        self.rows.iter().zip(&self.effects)
+    }
+
+    /// The rows that let someone in. A principal has several only if they are [`Effect::Contested`].
+    pub fn working(&self) -> Vec<&Mapping> {
+        self.effects.iter().filter_map(Effect::mapping).collect()
+    }
+
+    /// The accounts whose every principal may sign in, each once.
+    pub fn accounts(&self) -> Vec<&str> {
+        self.rows().filter(|(_, effect)| **effect == Effect::AdmitsAccount).map(|(row, _)| &*row.subject).collect()
+    }
+
+    pub fn voided(&self) -> &[Voided] {
+        &self.voided
+    }
+
+    pub fn remarks(&self) -> &[String] {
+        &self.remarks
+    }
+}
+
+impl Effect {
+    pub fn mapping(&self) -> Option<&Mapping> {
+        match self {
+            Self::Maps(mapping) | Self::Contested { mapping, .. } => Some(mapping),
+            _ => None,
+        }
+    }
+}
+
+fn judge(rows: &[Row], partition: Option<&str>) -> Vec<Effect> {
+    let mut effects: Vec<Effect> = rows.iter().map(|row| effect_alone(row, partition)).collect();
+    let mut rivals = BTreeMap::<PrincipalKey, Vec<(usize, Mapping)>>::new();
+    let mut accounts = BTreeMap::<&str, usize>::new();
+    for (at, (row, effect)) in rows.iter().zip(&mut effects).enumerate() {
+        match effect {
+            Effect::Maps(mapping) => rivals.entry(mapping.principal.key()).or_default().push((at, mapping.clone())),
+            Effect::AdmitsAccount => match accounts.get(&*row.subject) {
+                Some(&by_line) => *effect = Effect::Shadowed { by_line },
+                None => drop(accounts.insert(&row.subject, row.line)),
+            },
+            _ => {}
+        }
+    }
+    for same_caller in rivals.into_values() {
+        let winners = winners(rows, &same_caller);
+        let Some((&last_at, &last)) = winners.last_key_value() else { continue };
+        let dissenter = winners.values().find(|it| (&it.user_name, &it.groups) != (&last.user_name, &last.groups));
+        for (at, mapping) in &same_caller {
+            effects[*at] = match dissenter.filter(|_| winners.contains_key(at)) {
+                Some(dissenter) => {
+                    let agrees = (&mapping.user_name, &mapping.groups) == (&last.user_name, &last.groups);
+                    let rival_line = if agrees { dissenter.line } else { last.line };
+                    Effect::Contested { mapping: mapping.clone(), rival_line }
+                }
+                None if *at == last_at => continue,
+                None => Effect::Shadowed { by_line: last.line },
+            };
+        }
+    }
+    effects
+}
+
+/// Of one caller's rows, those that stay in the authenticator's tables and are reached, by position.
+/// mapRoles comes first and keeps the last in any case; mapUsers keeps the last of each spelling.
+fn winners<'a>(rows: &[Row], same_caller: &'a [(usize, Mapping)]) -> BTreeMap<usize, &'a Mapping> {
+    if let Some((at, mapping)) = same_caller.iter().rfind(|(at, _)| rows[*at].section == Section::Roles) {
+        return BTreeMap::from([(*at, mapping)]);
+    }
+    let by_spelling: BTreeMap<_, _> =
+        same_caller.iter().map(|(at, mapping)| (&rows[*at].subject, (*at, mapping))).collect();
+    by_spelling.into_values().collect()
+}
+
+fn effect_alone(row: &Row, partition: Option<&str>) -> Effect {
+    let subject = &row.subject;
+    if row.section == Section::Accounts {
+        return match is_account_id(subject) {
+            true => Effect::AdmitsAccount,
+            false => Effect::Inert(format!("{subject:?} is not an account id of 12 digits.")),
+        };
+    }
+    if subject.is_empty() {
+        return Effect::Inert(format!("It has no {}.", row.section.arn_key()));
+    }
+    match (Principal::parse_caller(subject), partition) {
+        (Err(invalid), _) => Effect::Inert(format!("It matches nobody: {invalid}")),
+        (Ok(principal), _) if principal.is_role() && principal.has_path() => {
+            Effect::Inert("A role signs in without its path, so an ARN with a path never matches.".to_owned())
+        }
+        (Ok(principal), Some(ours)) if principal.partition() != ours => {
+            Effect::Inert(format!("It is in partition {}, and cannot sign in to {ours}.", principal.partition()))
+        }
+        (Ok(principal), _) => Effect::Maps(Mapping {
+            principal,
+            user_name: row.user_name.clone(),
+            groups: row.groups.clone(),
+            line: row.line,
+        }),
+    }
+}
