@@ -2,19 +2,26 @@
 //!
 //! Internal to eksward, with no stable interface.
 
+mod access_entries;
 mod credentials;
 mod ec2;
 mod eks;
 mod error;
+mod iam;
+mod kubernetes;
 mod patience;
 mod query;
 mod session;
 mod snapshot;
+mod token;
 
+pub use access_entries::authentication_mode;
 pub use credentials::AssumeRole;
 pub use ec2::{GroupState, LaunchTemplateVersion, NetworkInterface, NewGroup, SecurityGroup};
 pub use eks::{UpdateTarget, cluster_issues, node_group_issues, request_token};
 pub use error::{Error, Result};
+pub use iam::{Identity, Lookup};
+pub use kubernetes::{AwsAuthError, Kubeconfig};
 pub use patience::Deadline;
 pub use session::{Aws, Endpoints, Session, Settings};
 pub use tokio_util::sync::CancellationToken;

@@ -83,6 +83,10 @@ impl QueryClient {
         Self { service: "ec2", version: "2016-11-15", region: region.to_owned(), url, connector }
     }
 
+    pub fn iam(region: &str, url: &str, connector: SharedHttpConnector) -> Self {
+        Self { service: "iam", version: "2010-05-08", ..Self::ec2(region, url, connector) }
+    }
+
     /// As IAM spells it.
     pub fn action(&self, query: &Query) -> String {
         format!("{}:{}", self.service, query.action)

@@ -22,6 +22,7 @@ use aws_types::service_config::ServiceConfigKey;
 use tokio_util::sync::CancellationToken;
 
 use crate::credentials::{Cached, Source};
+use crate::iam::{self, Iam};
 use crate::patience::Retries;
 use crate::query::QueryClient;
 use crate::{AssumeRole, Error, Result};
@@ -66,6 +67,7 @@ pub struct Session {
 pub struct Aws {
     pub(crate) eks: aws_sdk_eks::Client,
     pub(crate) ec2: QueryClient,
+    pub(crate) iam: Iam,
     pub(crate) credentials: Cached,
     pub(crate) retries: Retries,
 }
@@ -115,11 +117,14 @@ impl Session {
             Some(url) => url.clone(),
             None => ec2_url(region, self.config.use_fips(), self.config.use_dual_stack()).await?,
         };
+        let (iam_url, iam_region) = iam::endpoint(region, self.config.use_fips(), self.config.use_dual_stack());
+        let iam_url = endpoint_override(&self.config, &None, "IAM")?.unwrap_or(iam_url);
         let mut eks = aws_sdk_eks::config::Builder::from(&self.client_config(region, &self.endpoints.eks));
         eks.set_endpoint_url(self.endpoints.eks.clone());
         let aws = Aws {
             eks: aws_sdk_eks::Client::from_conf(eks.build()),
             ec2: QueryClient::ec2(region, &ec2_url, connector(Some(&ec2_url))),
+            iam: Iam::new(QueryClient::iam(iam_region, &iam_url, connector(Some(&iam_url))), self.sts()),
             credentials: self.credentials.clone(),
             retries: self.retries.clone(),
         };
@@ -204,10 +209,14 @@ async fn ec2_url(region: &str, fips: Option<bool>, dual_stack: Option<bool>) -> 
     Ok(sts.url().replacen("://sts", "://ec2", 1))
 }
 
+pub(crate) fn is_loopback(uri: &http::Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
 fn connector(endpoint: Option<&str>) -> SharedHttpConnector {
     let uri = endpoint.and_then(|url| url.parse::<http::Uri>().ok());
-    let host = uri.as_ref().and_then(http::Uri::host).unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    let is_local = uri.as_ref().is_some_and(is_loopback);
     let builder = Connector::builder()
         .connector_settings(HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build())
         .proxy_config(if is_local { ProxyConfig::disabled() } else { ProxyConfig::from_env() });

@@ -33,6 +33,14 @@ pub struct Row {
     pub remarks: Vec<String>,
 }
 
+/// Where a row is. Rows share a line when their section is one quoted string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub section: Section,
+    pub index: usize,
+    pub line: usize,
+}
+
 /// A section that the authenticator discards whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Voided {
@@ -56,11 +64,11 @@ pub enum Effect {
     /// A row that spells the ARN in another case grants something else, and either may win on any request.
     Contested {
         mapping: Mapping,
-        rival_line: usize,
+        rival: Place,
     },
     AdmitsAccount,
     Shadowed {
-        by_line: usize,
+        by: Place,
     },
     /// It matches nobody, for this reason.
     Inert(String),
@@ -91,6 +99,18 @@ impl Section {
 impl fmt::Display for Section {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}[{}] (line {})", self.section, self.index, self.line)
+    }
+}
+
+impl Row {
+    pub fn place(&self) -> Place {
+        Place { section: self.section, index: self.index, line: self.line }
     }
 }
 
@@ -177,13 +197,13 @@ impl Effect {
 fn judge(rows: &[Row], partition: Option<&str>) -> Vec<Effect> {
     let mut effects: Vec<Effect> = rows.iter().map(|row| effect_alone(row, partition)).collect();
     let mut rivals = BTreeMap::<PrincipalKey, Vec<(usize, Mapping)>>::new();
-    let mut accounts = BTreeMap::<&str, usize>::new();
+    let mut accounts = BTreeMap::<&str, Place>::new();
     for (at, (row, effect)) in rows.iter().zip(&mut effects).enumerate() {
         match effect {
             Effect::Maps(mapping) => rivals.entry(mapping.principal.key()).or_default().push((at, mapping.clone())),
             Effect::AdmitsAccount => match accounts.get(&*row.subject) {
-                Some(&by_line) => *effect = Effect::Shadowed { by_line },
-                None => drop(accounts.insert(&row.subject, row.line)),
+                Some(&by) => *effect = Effect::Shadowed { by },
+                None => _ = accounts.insert(&row.subject, row.place()),
             },
             _ => {}
         }
@@ -191,16 +211,16 @@ fn judge(rows: &[Row], partition: Option<&str>) -> Vec<Effect> {
     for same_caller in rivals.into_values() {
         let winners = winners(rows, &same_caller);
         let Some((&last_at, &last)) = winners.last_key_value() else { continue };
-        let dissenter = winners.values().find(|it| (&it.user_name, &it.groups) != (&last.user_name, &last.groups));
+        let agrees = |it: &Mapping| (&it.user_name, &it.groups) == (&last.user_name, &last.groups);
+        let dissenter = winners.iter().find(|(_, it)| !agrees(it)).map(|(at, _)| *at);
         for (at, mapping) in &same_caller {
             effects[*at] = match dissenter.filter(|_| winners.contains_key(at)) {
                 Some(dissenter) => {
-                    let agrees = (&mapping.user_name, &mapping.groups) == (&last.user_name, &last.groups);
-                    let rival_line = if agrees { dissenter.line } else { last.line };
-                    Effect::Contested { mapping: mapping.clone(), rival_line }
+                    let rival = rows[if agrees(mapping) { dissenter } else { last_at }].place();
+                    Effect::Contested { mapping: mapping.clone(), rival }
                 }
                 None if *at == last_at => continue,
-                None => Effect::Shadowed { by_line: last.line },
+                None => Effect::Shadowed { by: rows[last_at].place() },
             };
         }
     }

@@ -19,7 +19,7 @@ mod traffic;
 pub use access::{Access, Grant, Origin, effective_access};
 pub use access_entry::{AccessEntry, EntryType, LiveEntry, Scope, cluster_admin_policy};
 pub use auth_mode::AuthMode;
-pub use aws_auth::{AwsAuth, Effect, MASTERS, Mapping, Row, Section, Voided};
+pub use aws_auth::{AwsAuth, Effect, MASTERS, Mapping, Place, Row, Section, Voided};
 pub use network::{Group, Interfaces, Network, PrefixList};
 pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags};
 pub use principal::{Principal, PrincipalKey, is_account_id, partition_of_region};

@@ -1,0 +1,84 @@
+//! Reads access entries with their policies.
+
+use aws_sdk_eks::types::{self as eks, AccessScopeType, AssociatedAccessPolicy, Cluster};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use model::{AccessEntry, AuthMode, EntryType, LiveEntry, Principal, Scope};
+
+use crate::{Aws, Error, Result};
+
+/// Enough to read a few hundred entries in seconds, and below the rate at which EKS throttles.
+pub(crate) const AT_ONCE: usize = 6;
+
+/// A cluster that reports no mode predates access entries.
+pub fn authentication_mode(cluster: &Cluster) -> Result<AuthMode> {
+    let Some(mode) = cluster.access_config().and_then(|config| config.authentication_mode()) else {
+        return Ok(AuthMode::ConfigMap);
+    };
+    let unknown = || Error::unreadable("eks:DescribeCluster", format!("the mode {:?} is unknown", mode.as_str()));
+    AuthMode::parse(mode.as_str()).ok_or_else(unknown)
+}
+
+impl Aws {
+    /// Ordered by principal. EKS refuses this under `CONFIG_MAP`. IAM is not asked, so no entry is
+    /// marked dead until [`Aws::mark_dead`].
+    pub async fn access_entries(&self, cluster: &str) -> Result<Vec<LiveEntry>> {
+        let list =
+            || self.eks.list_access_entries().cluster_name(cluster).into_paginator().items().send().try_collect();
+        let mut arns: Vec<String> = self.eks_call("ListAccessEntries", list).await?;
+        arns.sort();
+        arns.dedup();
+        let reads = stream::iter(arns).map(|arn| async move { self.find_access_entry(cluster, &arn).await });
+        let found: Vec<Option<LiveEntry>> = reads.buffered(AT_ONCE).try_collect().await?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    pub async fn find_access_entry(&self, cluster: &str, principal_arn: &str) -> Result<Option<LiveEntry>> {
+        let describe = || self.eks.describe_access_entry().cluster_name(cluster).principal_arn(principal_arn).send();
+        let policies = self.eks.list_associated_access_policies().cluster_name(cluster).principal_arn(principal_arn);
+        let list = || policies.clone().into_paginator().items().send().try_collect();
+        let both = async {
+            let entry = self.eks_call("DescribeAccessEntry", describe).await?.access_entry;
+            Ok::<_, Error>((entry, self.eks_call("ListAssociatedAccessPolicies", list).await?))
+        };
+        match both.await {
+            Ok((entry, policies)) => live_entry(entry, &policies).map(Some).map_err(|cause| {
+                Error::unreadable("eks:DescribeAccessEntry", format!("the entry of {principal_arn:?} {cause}"))
+            }),
+            Err(error) if error.is_absent_from_eks() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn live_entry(
+    described: Option<eks::AccessEntry>,
+    policies: &[AssociatedAccessPolicy],
+) -> std::result::Result<LiveEntry, String> {
+    let described = described.ok_or("is missing")?;
+    let kind = described.r#type().unwrap_or(EntryType::Standard.name());
+    let entry = AccessEntry {
+        principal: Principal::parse_caller(described.principal_arn().unwrap_or_default())
+            .map_err(|invalid| format!("has a bad principal: {invalid}"))?,
+        kind: EntryType::parse(kind).ok_or_else(|| format!("has the type {kind:?}, which eksward does not know"))?,
+        user_name: described.username().filter(|name| !name.is_empty()).map(str::to_owned),
+        groups: described.kubernetes_groups().iter().cloned().collect(),
+        policies: policies.iter().map(policy).collect::<Option<_>>().ok_or("has a policy without an ARN or scope")?,
+    };
+    Ok(LiveEntry {
+        entry,
+        arn: described.access_entry_arn.ok_or("has no ARN")?,
+        tags: described.tags.unwrap_or_default().into_iter().collect(),
+        created_at: described.created_at.ok_or("has no creation time")?.secs(),
+        is_dead: false,
+    })
+}
+
+fn policy(associated: &AssociatedAccessPolicy) -> Option<(String, Scope)> {
+    let scope = associated.access_scope()?;
+    let scope = match scope.r#type()? {
+        AccessScopeType::Cluster => Scope::Cluster,
+        AccessScopeType::Namespace => Scope::Namespaces(scope.namespaces().iter().cloned().collect()),
+        _ => return None,
+    };
+    Some((associated.policy_arn()?.to_owned(), scope))
+}
