@@ -154,4 +154,8 @@ fn taking_a_needed_group_off_the_control_plane_warns(engine: Engine) {
         .plans_a_change()
         .says("may cut the nodes off")
         .says("nodes to API");
+
+    // Through the public endpoint they need no rule, until the private one comes on.
+    workspace.write(&cluster("", "")).converges().omits("nodes to API");
+    workspace.write(&cluster("endpoint_private_access = true", "")).plans_a_change().says("nodes to API");
 }

@@ -78,6 +78,14 @@ fn every_kind_of_update(engine: Engine) {
     workspace.reimport(ADDRESS);
     workspace.plans_nothing();
 
+    aws.update("/clusters/main/updates", json!({"version": "1.34"}));
+    let unpinned = format!(
+        "release_version = {}\nlifecycle {{ ignore_changes = [release_version] }}\n{second}",
+        live["releaseVersion"]
+    );
+    workspace.write(&node_group("min_size = 1\nmax_size = 9", &unpinned.replace("\"1.33\"", "\"1.34\""))).converges();
+    assert_eq!(aws.nodes()["version"], "1.34");
+
     let generated = node_group(BOUNDS, "").replace("node_group_name =", "node_group_name_prefix =");
     workspace.write(&generated).converges().says("1 added, 0 changed, 1 destroyed");
     assert_eq!(aws.nodes()["nodegroupName"].as_str().unwrap().len(), "workers".len() + 26);
@@ -106,7 +114,7 @@ fn the_autoscaler_owns_the_size_unless_the_user_does(engine: Engine) {
 
     let ignored = "lifecycle { ignore_changes = [scaling_config[0].desired_size] }";
     assert_eq!(
-        sent("min_size = 5\nmax_size = 9\ndesired_size = 7", ignored),
+        sent("min_size = 5\nmax_size = 9\ndesired_size = 2", ignored),
         json!({"minSize": 5, "maxSize": 9, "desiredSize": 5})
     );
 }

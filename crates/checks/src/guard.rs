@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Cluster, Compute, GroupId, Peer, Reach, Rule, Snapshot, Verdict};
+use model::{Cluster, Compute, GroupId, Peer, Reach, Rule, Side, Snapshot, Verdict};
 
 use crate::{Need, NeededPath, needed_paths};
 
@@ -38,7 +38,7 @@ pub fn closures(before: &Snapshot, after: &Snapshot) -> Vec<Closure> {
         for path in needed_paths(cluster, &compute_to_protect(cluster)) {
             let later = NeededPath { cluster: changed, ..path.clone() };
             let (was, will_be) = (path.judge(before), later.judge(after));
-            let certainty = match harm(&was, &will_be) {
+            let certainty = match harm(path.need, &was, &will_be) {
                 Some(Certainty::Certain) if cluster.compute.is_empty() => Certainty::NoNodesYet,
                 Some(_) if cluster.compute.is_empty() => continue,
                 Some(certainty) => certainty,
@@ -51,11 +51,14 @@ pub fn closures(before: &Snapshot, after: &Snapshot) -> Vec<Closure> {
     found.into_iter().collect()
 }
 
-fn harm(was: &Reach, will_be: &Reach) -> Option<Certainty> {
+fn harm(need: Need, was: &Reach, will_be: &Reach) -> Option<Certainty> {
     let sides = [(&was.egress, &will_be.egress), (&was.ingress, &will_be.ingress)];
+    // Whatever the last rule for HTTPS egress led to, the nodes were relying on it.
+    let was_open =
+        |side: &Side| side.verdict == Verdict::Allowed || (need == Need::Outside && !side.carriers.is_empty());
     if was.verdict() == Verdict::Blocked {
         None
-    } else if sides.iter().any(|(was, now)| was.verdict == Verdict::Allowed && now.verdict == Verdict::Blocked) {
+    } else if sides.iter().any(|(was, now)| was_open(was) && now.verdict == Verdict::Blocked) {
         Some(Certainty::Certain)
     } else {
         let weakened = sides.iter().any(|(was, now)| {

@@ -1,9 +1,11 @@
-//! Judgements on a snapshot: which paths a cluster needs, and whether a change closes one.
+//! Judgements on a change: whether it closes a path that a cluster needs, or locks someone out.
 //!
 //! Internal to eksward, with no stable interface.
 
 mod guard;
+mod lockout;
 mod needs;
 
 pub use guard::{Certainty, Closure, closures, rules_to_leave};
+pub use lockout::{Loss, already_overridden, last_administrators, losses, needs_aws_auth};
 pub use needs::{Need, NeededPath, could_carry_a_need, needed_paths};

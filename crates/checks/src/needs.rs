@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use ipnet::IpNet;
 use model::{
-    Cluster, Compute, Direction, Family, Flow, GroupId, Interfaces, Peer, Protocol, PublicEndpoint, Reach, Rule, Side,
-    Snapshot, Traffic, Verdict,
+    Cluster, Compute, Direction, Family, Flow, GroupId, Interfaces, Peer, PrefixList, Protocol, PublicEndpoint, Reach,
+    Rule, Side, Snapshot, Traffic, Verdict, is_private,
 };
 
 const HTTPS: u16 = 443;
@@ -109,28 +110,43 @@ impl NeededPath<'_> {
         Reach { egress, ingress: Side::without_rules(admitted) }
     }
 
+    /// S3 alone serves no images, and a private range may lead anywhere, so neither is sure to be enough.
     fn way_out(&self, snapshot: &Snapshot, flow: Flow) -> Reach {
         let (network, nodes) = (&snapshot.network, &self.nodes.interfaces);
         let mut admitting: Vec<(GroupId, Rule)> = Vec::new();
-        let egress = network.side(nodes, Direction::Egress, flow, |peer| match peer {
-            Peer::Cidr(range) if Family::of(range) == flow.family => {
-                // The range may hold VPC endpoints, whose own rules then carry the path too.
-                for other in snapshot.others.iter().filter(|other| other.is_vpc_endpoint) {
-                    let reach = network.reach(nodes, &other.interfaces, flow);
-                    admitting
-                        .extend(reach.ingress.carriers.into_iter().filter(|_| reach.egress.verdict > Verdict::Blocked));
-                }
-                Verdict::Allowed
-            }
-            Peer::Cidr(_) => Verdict::Blocked,
-            Peer::PrefixList(id) => match network.prefix_lists.get(id) {
-                Some(list) if list.family == flow.family => Verdict::Allowed,
-                Some(_) => Verdict::Blocked,
-                None => Verdict::Undetermined,
-            },
-            Peer::Group(id) => self.way_into(id, snapshot, flow, &mut admitting),
+        let egress = network.side(nodes, Direction::Egress, flow, |peer| {
+            let ranges = match peer {
+                Peer::Group(id) => return self.way_into(id, snapshot, flow, &mut admitting),
+                Peer::Cidr(range) => std::slice::from_ref(range),
+                Peer::PrefixList(id) => match network.prefix_lists.get(id) {
+                    Some(list) if list.family != flow.family => return Verdict::Blocked,
+                    Some(PrefixList { of_aws_service: false, entries: Some(entries), .. }) => entries,
+                    _ => return Verdict::Undetermined,
+                },
+            };
+            let judge = |range: &IpNet| self.way_through(range, snapshot, flow, &mut admitting);
+            ranges.iter().filter(|range| Family::of(range) == flow.family).map(judge).max().unwrap_or(Verdict::Blocked)
         });
         Reach { egress, ingress: Side { verdict: Verdict::Allowed, carriers: admitting } }
+    }
+
+    /// A range may hold VPC endpoints, whose own rules then carry the path too.
+    fn way_through(
+        &self,
+        range: &IpNet,
+        snapshot: &Snapshot,
+        flow: Flow,
+        admitting: &mut Vec<(GroupId, Rule)>,
+    ) -> Verdict {
+        let mut verdict = if is_private(range) { Verdict::Undetermined } else { Verdict::Allowed };
+        for endpoint in snapshot.others.iter().filter(|other| other.is_vpc_endpoint) {
+            if endpoint.interfaces.ranges.iter().flatten().any(|subnet| range.contains(subnet)) {
+                let ingress = snapshot.network.reach(&self.nodes.interfaces, &endpoint.interfaces, flow).ingress;
+                verdict = verdict.max(ingress.verdict);
+                admitting.extend(ingress.carriers);
+            }
+        }
+        verdict
     }
 
     /// Whether a member of `group` that is no part of the cluster lets the nodes in.

@@ -92,6 +92,31 @@ fn a_group_without_members_is_an_undetermined_way_out() {
 }
 
 #[test]
+fn a_private_range_is_a_sure_way_out_only_if_it_holds_an_endpoint() {
+    let to = |range: &str| with_egress(&healthy(), &[INSIDE, &format!("egress 443 {range}")]);
+    assert_eq!(found(&healthy(), &to("10.0.0.0/16")), []);
+    assert_eq!(found(&healthy(), &to("10.9.0.0/16")), [(Certainty::Possible, Need::Outside)]);
+    assert_eq!(found(&to("10.9.0.0/16"), &with_egress(&healthy(), &[INSIDE])), [(Certainty::Certain, Need::Outside)]);
+}
+
+#[test]
+fn s3_does_not_hide_the_loss_of_the_endpoints() {
+    let (mut before, s3) = (healthy(), PrefixListId("pl-1".into()));
+    before
+        .network
+        .prefix_lists
+        .insert(s3.clone(), PrefixList { family: Family::V4, weight: 1, of_aws_service: true, entries: None });
+    before
+        .network
+        .groups
+        .get_mut(&id(CLUSTER))
+        .unwrap()
+        .rules
+        .insert(Rule { peer: Peer::PrefixList(s3), ..rule("egress 443 sg-e") });
+    assert_eq!(found(&before, &with(&before, ENDPOINTS, &[])), [(Certainty::Possible, Need::Outside)]);
+}
+
+#[test]
 fn endpoints_that_carry_the_clusters_own_group_are_a_way_out() {
     let mut before = healthy();
     before.others.insert(OtherInterfaces { interfaces: carrying(CLUSTER), is_vpc_endpoint: true });

@@ -37,7 +37,8 @@ impl Error {
     }
 
     fn may_be_iam_lag(&self) -> bool {
-        const SIGNS: [&str; 5] = [
+        const SIGNS: [&str; 6] = [
+            "invalid principal",
             "Error in role params",
             "could not be assumed",
             "doesn't have the Amazon EKS Managed Policies",

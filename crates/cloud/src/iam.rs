@@ -31,13 +31,13 @@ pub struct Identity {
 pub(crate) struct Iam {
     client: QueryClient,
     sts: aws_sdk_sts::Client,
-    /// IAM answers by name for the caller's account only, whichever account an ARN names.
-    account: Arc<OnceCell<String>>,
+    /// Its account and ARN. IAM answers by name for the caller's account only, whichever account an ARN names.
+    caller: Arc<OnceCell<(String, String)>>,
 }
 
 impl Iam {
     pub fn new(client: QueryClient, sts: aws_sdk_sts::Client) -> Self {
-        Self { client, sts, account: Arc::default() }
+        Self { client, sts, caller: Arc::default() }
     }
 }
 
@@ -98,7 +98,7 @@ impl Aws {
             return Ok(Lookup::Undetermined("IAM lists only roles and users".to_owned()));
         }
         if principal.partition() != partition_of_region(self.region())
-            || principal.account() != self.caller_account().await?
+            || principal.account() != self.caller_identity().await?.0
         {
             return Ok(Lookup::Undetermined("it is in another account".to_owned()));
         }
@@ -136,20 +136,29 @@ impl Aws {
         Ok(())
     }
 
-    pub(crate) fn region(&self) -> &str {
+    pub fn region(&self) -> &str {
         self.eks.config().region().map_or("", AsRef::as_ref)
     }
 
-    async fn caller_account(&self) -> Result<&str> {
+    /// The role or user that the credentials are for. A role comes without its path.
+    pub async fn caller(&self) -> Result<Option<Principal>> {
+        let arn = &self.caller_identity().await?.1;
+        let role = arn.split_once(":assumed-role/").and_then(|(start, rest)| {
+            Some(format!("{}:role/{}", start.replacen(":sts:", ":iam:", 1), rest.split('/').next()?))
+        });
+        Ok(Principal::parse_caller(role.as_ref().unwrap_or(arn)).ok())
+    }
+
+    async fn caller_identity(&self) -> Result<&(String, String)> {
         const ACTION: &str = "sts:GetCallerIdentity";
         let ask = || async {
             self.credentials.get().await?;
             let request = self.iam.sts.get_caller_identity();
             let send = || async { request.clone().send().await.map_err(|error| Error::from_sdk(ACTION, error)) };
-            let account = self.retries.run(ACTION, send).await?.account;
-            account.ok_or_else(|| Error::unreadable(ACTION, "it names no account"))
+            let reply = self.retries.run(ACTION, send).await?;
+            reply.account.zip(reply.arn).ok_or_else(|| Error::unreadable(ACTION, "it names nobody"))
         };
-        self.iam.account.get_or_try_init(ask).await.map(String::as_str)
+        self.iam.caller.get_or_try_init(ask).await
     }
 }
 

@@ -3,6 +3,7 @@
 //! Internal to eksward, with no stable interface.
 
 mod access_entries;
+mod access_steps;
 mod credentials;
 mod ec2;
 mod eks;

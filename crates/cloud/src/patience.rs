@@ -75,6 +75,11 @@ impl Aws {
         if self.retries.stop.is_cancelled() { Err(Error::Stopped) } else { Ok(()) }
     }
 
+    /// The same clients, for calls that must not be left half done.
+    pub(crate) fn uninterruptible(&self) -> Self {
+        Self { retries: Retries { max: self.retries.max, stop: CancellationToken::new() }, ..self.clone() }
+    }
+
     pub async fn pause(&self, length: Duration) -> Result<()> {
         self.retries.pause(length).await
     }

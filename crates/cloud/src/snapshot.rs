@@ -24,6 +24,18 @@ impl SecurityGroup {
     }
 }
 
+impl NetworkInterface {
+    /// Told by its own tags, or by those of its groups among `groups`.
+    pub(crate) fn is_node_of(&self, cluster: &str, groups: &[SecurityGroup]) -> bool {
+        let mut carried = groups.iter().filter(|group| self.groups.contains(&group.id));
+        let is_tagged =
+            INTERFACE_CLUSTER_TAGS.iter().any(|key| self.tags.get(*key).is_some_and(|name| name == cluster));
+        self.instance_id.is_some()
+            && !self.is_control_plane()
+            && (is_tagged || carried.any(|group| group.cluster_names().any(|name| name == cluster)))
+    }
+}
+
 struct Reader<'a> {
     aws: &'a Aws,
     groups: Vec<SecurityGroup>,
@@ -149,7 +161,7 @@ impl Reader<'_> {
             compute.extend(self.in_each(vpc.subnet_ids(), "Auto Mode nodes", &only_cluster_group));
         }
         // Self-managed and Karpenter nodes show only through their interfaces.
-        for interface in self.interfaces.iter().filter(|interface| self.is_node_of(name, interface)) {
+        for interface in self.interfaces.iter().filter(|interface| interface.is_node_of(name, &self.groups)) {
             let interfaces = self.interfaces_like(interface);
             if !compute.iter().any(|known| known.interfaces == interfaces) {
                 let label = format!("nodes such as {}", interface.instance_id.as_ref().unwrap_or(&interface.id));
@@ -182,18 +194,9 @@ impl Reader<'_> {
         Interfaces { groups: Some(interface.groups.clone()), ranges: self.ranges(&interface.subnet_id) }
     }
 
-    fn is_node_of(&self, cluster: &str, interface: &NetworkInterface) -> bool {
-        let mut carried = self.groups.iter().filter(|group| interface.groups.contains(&group.id));
-        let is_tagged =
-            INTERFACE_CLUSTER_TAGS.iter().any(|key| interface.tags.get(*key).is_some_and(|name| name == cluster));
-        interface.instance_id.is_some()
-            && !interface.is_control_plane()
-            && (is_tagged || carried.any(|group| group.cluster_names().any(|name| name == cluster)))
-    }
-
     fn others(&self, clusters: &[Cluster]) -> BTreeSet<OtherInterfaces> {
         let is_other = |it: &&NetworkInterface| {
-            !it.is_control_plane() && !clusters.iter().any(|cluster| self.is_node_of(&cluster.name, it))
+            !it.is_control_plane() && !clusters.iter().any(|cluster| it.is_node_of(&cluster.name, &self.groups))
         };
         let other = |it: &NetworkInterface| OtherInterfaces {
             interfaces: self.interfaces_like(it),

@@ -4,6 +4,7 @@
 
 mod access;
 mod access_entry;
+mod access_set;
 mod auth_mode;
 mod aws_auth;
 mod network;
@@ -18,10 +19,11 @@ mod traffic;
 
 pub use access::{Access, Grant, Origin, effective_access};
 pub use access_entry::{AccessEntry, EntryType, LiveEntry, Scope, cluster_admin_policy};
+pub use access_set::{AccessChanges, AccessSet, AccessStep, ClusterAccess, NodeRole, Phase};
 pub use auth_mode::AuthMode;
 pub use aws_auth::{AwsAuth, Effect, MASTERS, Mapping, Place, Row, Section, Voided};
 pub use network::{Group, Interfaces, Network, PrefixList};
-pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags};
+pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags, left_tag};
 pub use principal::{Principal, PrincipalKey, is_account_id, partition_of_region};
 pub use quota::{DEFAULT_RULE_QUOTA, QuotaUse, quota_use};
 pub use reach::{Flow, Reach, Side, Verdict, is_private};

@@ -37,19 +37,31 @@ pub struct GroupFacts {
     pub load_balancer_groups: BTreeSet<GroupId>,
 }
 
+/// The living set that owns the object with these tags.
+pub(crate) fn owner(tags: &Tags) -> Option<&str> {
+    tags.get(SET_TAG).map(String::as_str).filter(|name| !name.ends_with(LEFT_SUFFIX))
+}
+
+/// The destroyed set that left it in force.
+fn left_by(tags: &Tags) -> Option<&str> {
+    tags.get(SET_TAG)?.strip_suffix(LEFT_SUFFIX)
+}
+
+pub fn left_tag(set: &str) -> String {
+    format!("{set}{LEFT_SUFFIX}")
+}
+
+/// Whether the tags give the object to the set of this name or of its former one, alive or not.
+pub(crate) fn is_tagged_for(tags: &Tags, name: &str, former_name: Option<&str>) -> bool {
+    owner(tags)
+        .or(left_by(tags))
+        .is_some_and(|tagged| !tagged.is_empty() && (tagged == name || Some(tagged) == former_name))
+}
+
 impl LiveRule {
     /// The living set that owns it.
     pub fn owner(&self) -> Option<&str> {
-        self.tags.get(SET_TAG).map(String::as_str).filter(|name| !name.ends_with(LEFT_SUFFIX))
-    }
-
-    /// The destroyed set that left it in force.
-    pub fn left_by(&self) -> Option<&str> {
-        self.tags.get(SET_TAG)?.strip_suffix(LEFT_SUFFIX)
-    }
-
-    pub fn left_tag(set: &str) -> String {
-        format!("{set}{LEFT_SUFFIX}")
+        owner(&self.tags)
     }
 
     /// Whether EKS or a load balancer controller maintains it, and would put it back.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::ownership::is_tagged_for;
 use crate::{Direction, GroupFacts, KeepPattern, LiveRule, PendingRule, Rule};
 
 /// What a declaration says beyond the rule's identity.
@@ -56,8 +57,7 @@ impl RuleSet {
     }
 
     pub fn owns(&self, live: &LiveRule) -> bool {
-        let tagged = live.owner().or(live.left_by());
-        tagged.is_some_and(|name| name == self.name || Some(name) == self.former_name.as_deref())
+        is_tagged_for(&live.tags, &self.name, self.former_name.as_deref())
     }
 
     pub fn changes(&self, group: &GroupFacts, live: &[LiveRule]) -> RuleChanges {

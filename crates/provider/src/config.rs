@@ -39,10 +39,15 @@ pub fn schema() -> Block {
     );
     let endpoints = Block::new(
         "Other URLs for AWS's services. They win over `AWS_ENDPOINT_URL_<SERVICE>` and `AWS_ENDPOINT_URL`.",
-        [string("ec2", "The URL of EC2."), string("eks", "The URL of EKS."), string("sts", "The URL of STS.")],
+        [
+            string("ec2", "The URL of EC2."),
+            string("eks", "The URL of EKS."),
+            string("iam", "The URL of IAM."),
+            string("sts", "The URL of STS."),
+        ],
     );
     Block::new(
-        "Builds EKS clusters and owns their security groups. Credentials come from AWS's standard chain.",
+        "Builds EKS clusters and owns their security groups and access. Credentials come from AWS's standard chain.",
         [
             string("region", "The region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.")
                 .checked(check_region),
@@ -72,8 +77,11 @@ pub fn schema() -> Block {
 }
 
 fn check_account(id: &str) -> Result<(), String> {
-    let is_account = id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
-    if is_account { Ok(()) } else { Err(format!("{id:?} is not an account id. Use its 12 digits, in quotes.")) }
+    if model::is_account_id(id) {
+        Ok(())
+    } else {
+        Err(format!("{id:?} is not an account id. Use its 12 digits, in quotes."))
+    }
 }
 
 pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
@@ -115,6 +123,7 @@ fn settings(config: &Value) -> Settings {
         endpoints: Endpoints {
             ec2: setting(config, "endpoints.ec2"),
             eks: setting(config, "endpoints.eks"),
+            iam: setting(config, "endpoints.iam"),
             sts: setting(config, "endpoints.sts"),
         },
         max_retries: config.get("max_retries").as_i32().and_then(|count| count.try_into().ok()),

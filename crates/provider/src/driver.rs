@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use cloud::CancellationToken;
 use tfplugin::{Applied, Block, Change, Diagnostic, Diagnostics, Instance, Planned, Provider, ProviderSchema, Value};
 
+use crate::access::{Access, AccessListing};
 use crate::config::{self, Configured};
-use crate::resource::{Call, Failure, Plan, Resource, Result};
-use crate::rules::{Coordination, Rules};
+use crate::resource::{Call, DataSource, Failure, Plan, Resource, Result};
+use crate::rules::Rules;
 use crate::{attributes, cluster::Cluster, node_group::NodeGroup, security_group::SecurityGroup, tags};
 
 /// The engine hands a plan's private bytes to the second half of a replacement and to no other
@@ -18,18 +19,28 @@ const EMPTY_PRIVATE: &[u8] = b"{}";
 pub struct Eksward {
     schema: ProviderSchema,
     resources: Vec<Box<dyn Resource>>,
+    data_sources: Vec<Box<dyn DataSource>>,
     configured: OnceLock<Configured>,
     stop: CancellationToken,
 }
 
 impl Default for Eksward {
     fn default() -> Self {
-        let coordination = Arc::new(Coordination::default());
-        let resources: Vec<Box<dyn Resource>> =
-            vec![Box::new(Cluster), Box::new(NodeGroup), Box::new(SecurityGroup), Box::new(Rules(coordination))];
-        let schemas = resources.iter().map(|resource| (resource.name(), resource.schema())).collect();
-        let schema = ProviderSchema { config: config::schema(), resources: schemas };
-        Self { schema, resources, configured: OnceLock::new(), stop: CancellationToken::new() }
+        let access_peers = Arc::default();
+        let resources: Vec<Box<dyn Resource>> = vec![
+            Box::new(Cluster(Arc::clone(&access_peers))),
+            Box::new(Access(access_peers)),
+            Box::new(NodeGroup),
+            Box::new(SecurityGroup),
+            Box::new(Rules::default()),
+        ];
+        let data_sources: Vec<Box<dyn DataSource>> = vec![Box::new(AccessListing)];
+        let schema = ProviderSchema {
+            config: config::schema(),
+            resources: resources.iter().map(|resource| (resource.name(), resource.schema())).collect(),
+            data_sources: data_sources.iter().map(|source| (source.name(), source.schema())).collect(),
+        };
+        Self { schema, resources, data_sources, configured: OnceLock::new(), stop: CancellationToken::new() }
     }
 }
 
@@ -49,9 +60,19 @@ impl Eksward {
     fn driver(&self, name: &str, diagnostics: &mut Diagnostics) -> Option<Driver<'_>> {
         let driver = self.find(name).zip(self.configured.get());
         let driver = driver.map(|((resource, block), provider)| Driver { resource, block, provider });
-        let unready =
-            || Diagnostic::error("The provider is not configured", "Put right the errors in its configuration.");
         diagnostics.record(driver.ok_or_else(unready))
+    }
+}
+
+fn unready() -> Diagnostic {
+    Diagnostic::error("The provider is not configured", "Put right the errors in its configuration.")
+}
+
+impl Configured {
+    async fn call<'d>(&self, object: &Value, diagnostics: &'d mut Diagnostics) -> Result<Call<'d>> {
+        let session = self.session()?;
+        let aws = session.in_region(object.get("region").as_str().unwrap_or(session.region())).await?;
+        Ok(Call { aws, default_tags: self.tags.defaults(), diagnostics, created_id: None })
     }
 }
 
@@ -133,6 +154,19 @@ impl Provider for Eksward {
         Some(state)
     }
 
+    async fn read_data(&self, name: &str, config: Value, diagnostics: &mut Diagnostics) -> Value {
+        let read = async {
+            let source = self.data_sources.iter().find(|source| source.name() == name);
+            let (source, provider) = source.zip(self.configured.get()).ok_or_else(unready)?;
+            let mut call = provider.call(&config, diagnostics).await?;
+            let mut state = source.read(&mut call, &config).await?;
+            state.put("region", call.aws.region());
+            Ok(state)
+        };
+        let state: Result<Value> = read.await;
+        diagnostics.record(state.map_err(|failure| failure.worded(format!("Cannot read {name}")))).unwrap_or_default()
+    }
+
     fn stop(&self) {
         self.stop.cancel();
     }
@@ -140,19 +174,11 @@ impl Provider for Eksward {
 
 impl Driver<'_> {
     fn word(&self, failure: Failure, verb: &str, object: &Value) -> Diagnostic {
-        let error = match failure {
-            Failure::Worded(diagnostic) => return diagnostic,
-            Failure::Aws(error) => error,
-        };
-        let name = ["node_group_name", "name", "id"].into_iter().find_map(|key| object.get(key).as_str());
+        let name = ["node_group_name", "cluster_name", "security_group_id", "name", "id"]
+            .into_iter()
+            .find_map(|key| object.get(key).as_str());
         let name = name.map(|name| format!(" {name:?}")).unwrap_or_default();
-        Diagnostic::error(format!("Cannot {verb} {}{name}", self.resource.noun()), error.to_string())
-    }
-
-    async fn call<'d>(&self, object: &Value, diagnostics: &'d mut Diagnostics) -> Result<Call<'d>> {
-        let session = self.provider.session()?;
-        let aws = session.in_region(object.get("region").as_str().unwrap_or(session.region())).await?;
-        Ok(Call { aws, default_tags: self.provider.tags.defaults(), diagnostics, created_id: None })
+        failure.worded(format!("Cannot {verb} {}{name}", self.resource.noun()))
     }
 
     /// Turns what a resource saw in AWS into state.
@@ -168,7 +194,7 @@ impl Driver<'_> {
     }
 
     async fn read(&self, stored: &Value, diagnostics: &mut Diagnostics) -> Result<Value> {
-        let mut call = self.call(stored, diagnostics).await?;
+        let mut call = self.provider.call(stored, diagnostics).await?;
         Ok(self.resource.read(&mut call, stored).await?.map_or(Value::Null, |seen| self.settle(stored, seen)))
     }
 
@@ -202,7 +228,7 @@ impl Driver<'_> {
 
     /// Only ever informs: an error here would block the destroy.
     async fn plan_destroy(&self, prior: &Value, diagnostics: &mut Diagnostics) {
-        let Ok(mut call) = self.call(prior, diagnostics).await else { return };
+        let Ok(mut call) = self.provider.call(prior, diagnostics).await else { return };
         if let Err(failure) = self.resource.plan_destroy(&mut call, prior).await {
             let error = self.word(failure, "preview the removal of", prior);
             diagnostics.push(Diagnostic::warning(error.summary, error.detail));
@@ -215,7 +241,7 @@ impl Driver<'_> {
             (_, true) => ("delete", prior),
             _ => ("update", prior),
         };
-        let (outcome, created_id) = match self.call(object, diagnostics).await {
+        let (outcome, created_id) = match self.provider.call(object, diagnostics).await {
             Ok(mut call) => (self.change(&mut call, prior, planned).await, call.created_id),
             Err(failure) => (Err(failure), None),
         };

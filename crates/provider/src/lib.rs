@@ -2,6 +2,7 @@
 //!
 //! Internal to eksward, with no stable interface.
 
+mod access;
 mod attributes;
 mod cluster;
 mod config;
@@ -10,6 +11,7 @@ mod node_group;
 mod resource;
 mod rules;
 mod security_group;
+mod sets;
 mod tags;
 mod timeouts;
 

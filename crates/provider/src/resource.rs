@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use cloud::Aws;
 use model::Tags;
-use tfplugin::{Diagnostic, Diagnostics, Schema, Value};
+use tfplugin::{Block, Diagnostic, Diagnostics, Schema, Value};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -12,6 +12,15 @@ pub enum Failure {
     /// The driver words it, naming the object and what was being done.
     Aws(cloud::Error),
     Worded(Diagnostic),
+}
+
+impl Failure {
+    pub fn worded(self, summary: impl Into<String>) -> Diagnostic {
+        match self {
+            Self::Worded(diagnostic) => diagnostic,
+            Self::Aws(error) => Diagnostic::error(summary, error.to_string()),
+        }
+    }
 }
 
 impl From<cloud::Error> for Failure {
@@ -112,6 +121,15 @@ pub trait Resource: Send + Sync {
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result<()>;
+}
+
+#[async_trait]
+pub trait DataSource: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    fn schema(&self) -> Block;
+
+    async fn read(&self, call: &mut Call<'_>, config: &Value) -> Result<Value>;
 }
 
 /// A string that the schema requires, at a time when everything is known.

@@ -9,6 +9,7 @@ use crate::{Block, Diagnostics, Path, Schema, Value};
 pub struct ProviderSchema {
     pub config: Block,
     pub resources: BTreeMap<&'static str, Schema>,
+    pub data_sources: BTreeMap<&'static str, Block>,
 }
 
 /// A stored object. A null state means that it does not exist.
@@ -56,6 +57,8 @@ pub trait Provider: Send + Sync + 'static {
     async fn apply(&self, resource: &str, change: Change, planned: Value, diagnostics: &mut Diagnostics) -> Applied;
 
     fn import(&self, resource: &str, id: &str, diagnostics: &mut Diagnostics) -> Option<Value>;
+
+    async fn read_data(&self, source: &str, config: Value, diagnostics: &mut Diagnostics) -> Value;
 
     /// Asks running operations to return what they have done so far.
     fn stop(&self);

@@ -118,6 +118,8 @@ async fn route(request: http::Request<Incoming>, service: Service, closing: Canc
         "ValidateProviderConfig" => unary(request, service, Service::validate_provider).await,
         "ConfigureProvider" => unary(request, service, Service::configure).await,
         "ValidateResourceConfig" => unary(request, service, Service::validate).await,
+        "ValidateDataResourceConfig" => unary(request, service, Service::validate_data).await,
+        "ReadDataSource" => unary(request, service, Service::read_data).await,
         "UpgradeResourceState" => unary(request, service, Service::upgrade).await,
         "MoveResourceState" => unary(request, service, Service::move_state).await,
         "ReadResource" => unary(request, service, Service::read).await,

@@ -19,6 +19,11 @@ impl Service {
             resources: resources
                 .map(|(name, it)| (name.to_string(), wire::Schema::new(it.version, &it.block)))
                 .collect(),
+            data_sources: schema
+                .data_sources
+                .iter()
+                .map(|(name, it)| (name.to_string(), wire::Schema::new(0, it)))
+                .collect(),
             diagnostics: Vec::new(),
             capabilities: Some(wire::Capabilities { plan_destroy: true, schema_call_optional: true, move_state: true }),
         }
@@ -44,7 +49,7 @@ impl Service {
         wire::DiagnosticsReply { diagnostics }
     }
 
-    pub async fn validate(self, request: wire::ValidateRequest) -> wire::DiagnosticsReply {
+    pub async fn validate(self, request: wire::ConfigRequest) -> wire::DiagnosticsReply {
         let (_, diagnostics) = isolated(async move {
             let mut diagnostics = Diagnostics::default();
             let config = decode(&request.config, &self.schema_of(&request.resource)?.block)?;
@@ -53,6 +58,26 @@ impl Service {
         })
         .await;
         wire::DiagnosticsReply { diagnostics }
+    }
+
+    pub async fn validate_data(self, request: wire::ConfigRequest) -> wire::DiagnosticsReply {
+        let (_, diagnostics) = isolated(async move {
+            let (block, mut diagnostics) = (self.data_source(&request.resource)?, Diagnostics::default());
+            block.validate(&decode(&request.config, block)?, &mut diagnostics);
+            Ok(((), diagnostics))
+        })
+        .await;
+        wire::DiagnosticsReply { diagnostics }
+    }
+
+    pub async fn read_data(self, request: wire::ConfigRequest) -> wire::StateReply {
+        let (state, diagnostics) = isolated(async move {
+            let (block, mut diagnostics) = (self.data_source(&request.resource)?, Diagnostics::default());
+            let state = self.0.read_data(&request.resource, decode(&request.config, block)?, &mut diagnostics).await;
+            Ok((encode(&state, block)?, diagnostics))
+        })
+        .await;
+        wire::StateReply { state, diagnostics, private: Vec::new() }
     }
 
     pub async fn upgrade(self, request: wire::UpgradeRequest) -> wire::StateReply {
@@ -155,11 +180,16 @@ impl Service {
     }
 
     fn schema_of(&self, resource: &str) -> Outcome<&Schema> {
-        self.0.schema().resources.get(resource).ok_or_else(|| {
-            let detail = format!("This version of the provider has no resource {resource:?}. Upgrade the provider.");
-            Diagnostic::error("Unknown resource type", detail)
-        })
+        self.0.schema().resources.get(resource).ok_or_else(|| unknown_type(resource))
     }
+
+    fn data_source(&self, name: &str) -> Outcome<&Block> {
+        self.0.schema().data_sources.get(name).ok_or_else(|| unknown_type(name))
+    }
+}
+
+fn unknown_type(name: &str) -> Diagnostic {
+    Diagnostic::error("Unknown type", format!("This version of the provider has no {name:?}. Upgrade the provider."))
 }
 
 /// Runs a call in a task of its own, so that a panic becomes a diagnostic and a dropped connection
@@ -241,6 +271,9 @@ mod tests {
         fn import(&self, _: &str, _: &str, _: &mut Diagnostics) -> Option<Value> {
             None
         }
+        async fn read_data(&self, _: &str, config: Value, _: &mut Diagnostics) -> Value {
+            config
+        }
         fn stop(&self) {}
     }
 
@@ -250,7 +283,11 @@ mod tests {
 
     fn service() -> Service {
         let resources = [("thing", Schema { version: 0, block: block(), lenient: false })].into();
-        Service(Arc::new(Broken(ProviderSchema { config: Block::default(), resources })))
+        Service(Arc::new(Broken(ProviderSchema {
+            config: Block::default(),
+            resources,
+            data_sources: Default::default(),
+        })))
     }
 
     #[tokio::test]

@@ -193,6 +193,8 @@ pub struct SchemaReply {
     pub provider: Option<Schema>,
     #[prost(btree_map = "string, message", tag = 2)]
     pub resources: BTreeMap<String, Schema>,
+    #[prost(btree_map = "string, message", tag = 3)]
+    pub data_sources: BTreeMap<String, Schema>,
     #[prost(message, repeated, tag = 4)]
     pub diagnostics: Vec<Diagnostic>,
     #[prost(message, tag = 6)]
@@ -217,8 +219,9 @@ pub struct ConfigureRequest {
     pub config: Option<Encoded>,
 }
 
+/// Asks to validate a resource or a data source, or to read a data source.
 #[derive(Clone, PartialEq, Message)]
-pub struct ValidateRequest {
+pub struct ConfigRequest {
     #[prost(string, tag = 1)]
     pub resource: String,
     #[prost(message, tag = 2)]
@@ -262,7 +265,7 @@ pub struct ReadRequest {
     pub private: Vec<u8>,
 }
 
-/// Answers read, move and upgrade.
+/// Answers the reads, move and upgrade.
 #[derive(Clone, PartialEq, Message)]
 pub struct StateReply {
     #[prost(message, tag = 1)]

@@ -6,6 +6,7 @@ mod schema;
 mod state;
 mod updates;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -15,6 +16,7 @@ use model::{AuthMode, GroupId};
 use tfplugin::{Diagnostic, Diagnostics, Schema, Value};
 
 use self::updates::{Update, updates};
+use crate::access;
 use crate::attributes::check_cluster_name;
 use crate::resource::{Call, Difference, Failure, Plan, Resource, Result, import_advice, text, vanished};
 use crate::security_group::{Patience, delete_group};
@@ -35,7 +37,7 @@ fn mode_of(cluster: &Value) -> Option<AuthMode> {
     cluster.at(MODE).as_str().and_then(AuthMode::parse)
 }
 
-pub struct Cluster;
+pub struct Cluster(pub Arc<access::Peers>);
 
 #[async_trait]
 impl Resource for Cluster {
@@ -111,7 +113,7 @@ impl Resource for Cluster {
             return Ok(live);
         }
         for update in updates {
-            with_health(&call.aws, name, run_update(&call.aws, update, planned, deadline).await).await?;
+            run_update(&call.aws, &self.0, update, planned, deadline).await?;
         }
         self.read(call, prior).await?.ok_or_else(|| vanished(self.noun(), name))
     }
@@ -133,13 +135,20 @@ impl Resource for Cluster {
     }
 }
 
-async fn run_update(aws: &Aws, update: Update, planned: &Value, deadline: Deadline) -> cloud::Result<()> {
+async fn run_update(
+    aws: &Aws,
+    peers: &access::Peers,
+    update: Update,
+    planned: &Value,
+    deadline: Deadline,
+) -> Result<()> {
     let (eks, name, token) = (aws.eks(), text(planned, "name"), request_token());
     let started = match update {
         Update::Config(setting) => {
             let request = requests::update(eks, setting, planned).client_request_token(token);
             aws.eks_write("UpdateClusterConfig", deadline, || request.clone().send()).await?.update
         }
+        Update::Mode(mode) => return access::raise_mode(aws, peers, name, mode, deadline).await,
         Update::Version => {
             let request = eks.update_cluster_version().name(name).version(text(planned, "version"));
             let request = request.set_force(planned.get("force_update_version").as_bool()).client_request_token(token);
@@ -151,7 +160,12 @@ async fn run_update(aws: &Aws, update: Update, planned: &Value, deadline: Deadli
             aws.eks_write("AssociateEncryptionConfig", deadline, || request.clone().send()).await?.update
         }
     };
-    aws.wait_for_update(UpdateTarget { cluster: name, node_group: None }, started, deadline).await
+    with_health(
+        aws,
+        name,
+        aws.wait_for_update(UpdateTarget { cluster: name, node_group: None }, started, deadline).await,
+    )
+    .await
 }
 
 /// Adds the cluster's health issues to a failed wait.

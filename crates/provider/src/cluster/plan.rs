@@ -1,14 +1,18 @@
 //! What a cluster's configuration and plan must satisfy before anything is written.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_eks::types::ClusterStatus;
 use checks::Certainty;
-use model::{AuthMode, GroupId, is_private, parse_cidr};
+use model::{AuthMode, GroupId, PublicEndpoint, is_private, parse_cidr};
 use tfplugin::{Diagnostic, Diagnostics, Value};
 
 use super::updates::{ENDPOINTS, NETWORK};
 use super::{AUTO_MODE_FLAGS, MODE, mode_of};
+use crate::access;
 use crate::attributes::{forbid_together, minor_version};
 use crate::resource::{Plan, Result, import_advice, text};
+use crate::sets::bullets;
 
 const PUBLIC_RANGES: &str = "vpc_config.public_access_cidrs";
 const NODE_ROLE: &str = "compute_config.node_role_arn";
@@ -79,7 +83,7 @@ pub async fn plan(plan: &mut Plan<'_>) -> Result<()> {
     if !plan.replace.is_empty() {
         return if may_replace { Ok(()) } else { Err(refuse_replacement(plan).into()) };
     }
-    plan_mode(plan)?;
+    plan_mode(plan).await?;
     check_auto_mode(plan)?;
     if plan.creates() {
         return if may_replace { Ok(()) } else { refuse_if_it_exists(plan).await };
@@ -121,7 +125,7 @@ async fn refuse_if_it_exists(plan: &Plan<'_>) -> Result<()> {
     Err(Diagnostic::error(format!("Cluster {name:?} already exists"), detail).at("name").into())
 }
 
-fn plan_mode(plan: &mut Plan<'_>) -> Result<()> {
+async fn plan_mode(plan: &mut Plan<'_>) -> Result<()> {
     let private: serde_json::Value = serde_json::from_slice(&plan.private).unwrap_or_default();
     let asked_before = private[CONFIGURED_MODE].as_str().and_then(AuthMode::parse);
     let asked = mode_of(plan.config);
@@ -145,18 +149,10 @@ fn plan_mode(plan: &mut Plan<'_>) -> Result<()> {
         }
         plan.planned.put(MODE, live.name());
     }
-    match live.steps_to(asked)[..] {
-        [_, _] => {
-            let detail = "EKS goes from CONFIG_MAP to API in two steps, and whoever is only in aws-auth is locked out by the second. Apply \"API_AND_CONFIG_MAP\" first, give each principal an access entry, and then apply \"API\".";
-            return Err(Diagnostic::invalid(MODE, detail).into());
-        }
-        [AuthMode::Api] => {
-            let detail = "From then on aws-auth counts for nothing, and there is no way back. Check that each principal in it has an access entry.";
-            plan.diagnostics.push(Diagnostic::warning("The step to API mode cannot be undone", detail).at(MODE));
-        }
-        _ => {}
+    match &plan.aws {
+        Some(aws) if asked > live => access::review_mode(aws, text(plan.prior, "name"), asked, plan.diagnostics).await,
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn check_auto_mode(plan: &Plan<'_>) -> Result<()> {
@@ -206,33 +202,33 @@ fn plan_version(plan: &mut Plan<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Taking a group off the control plane, or closing the private endpoint, can cut the nodes off too.
+/// Taking a group off the control plane, or changing the endpoints, can cut the nodes off too.
 async fn warn_of_closed_paths(plan: &mut Plan<'_>) -> Result<()> {
-    let (Some(aws), Some(groups)) = (&plan.aws, plan.planned.at(NETWORK[1]).to_strings()) else { return Ok(()) };
-    let loses_group =
-        plan.prior.at(NETWORK[1]).to_strings().is_some_and(|had| had.iter().any(|id| !groups.contains(id)));
-    let loses_endpoint = plan.changes(ENDPOINTS[0]) && plan.planned.at(ENDPOINTS[0]).as_bool() == Some(false);
-    if !loses_group && !loses_endpoint {
+    let (planned, name) = (&plan.planned, text(plan.prior, "name"));
+    let matters = [&ENDPOINTS[..], &NETWORK[1..]].concat();
+    let is_known = matters.iter().all(|path| planned.at(path).is_wholly_known());
+    let Some(aws) = plan.aws.as_ref().filter(|_| is_known && matters.iter().any(|path| plan.changes(path))) else {
         return Ok(());
-    }
+    };
     let before = match aws.snapshot_of_vpc(text(plan.prior, "vpc_config.vpc_id"), &Default::default()).await {
         Err(error) if error.is_denied() => return Ok(()),
         snapshot => snapshot?,
     };
     let mut after = before.clone();
-    for cluster in after.clusters.iter_mut().filter(|cluster| cluster.name == text(plan.prior, "name")) {
-        cluster.control_plane.groups = Some(groups.iter().cloned().map(GroupId).chain(cluster.group.clone()).collect());
-        if loses_endpoint {
-            cluster.private_endpoint = false;
-            cluster.public_endpoint = model::PublicEndpoint::From(vec![model::Family::V4.every_address()]);
-        }
+    let listed = |path: &str| planned.at(path).to_strings().unwrap_or_default().into_iter();
+    for cluster in after.clusters.iter_mut().filter(|cluster| cluster.name == name) {
+        cluster.control_plane.groups = Some(listed(NETWORK[1]).map(GroupId).chain(cluster.group.clone()).collect());
+        cluster.private_endpoint = planned.at(ENDPOINTS[0]).is_true();
+        cluster.public_endpoint = match planned.at(ENDPOINTS[1]).is_true() {
+            true => PublicEndpoint::From(listed(PUBLIC_RANGES).filter_map(|text| parse_cidr(&text).ok()).collect()),
+            false => PublicEndpoint::Off,
+        };
     }
-    let closed =
-        checks::closures(&before, &after).into_iter().filter(|closure| closure.certainty == Certainty::Certain);
-    let paths: String = closed.map(|closure| format!("\n- {}", closure.path)).collect();
+    let closed = checks::closures(&before, &after).into_iter().filter(|it| it.certainty != Certainty::NoNodesYet);
+    let paths = bullets(closed.map(|closure| closure.path).collect::<BTreeSet<_>>());
     if !paths.is_empty() {
         let detail = format!(
-            "Under today's rules, the new vpc_config closes:{paths}\n\nOpen these paths another way first, unless this plan does so."
+            "Under today's rules, the new vpc_config closes or may close:{paths}\n\nOpen these paths another way first, unless this plan does so."
         );
         plan.diagnostics.push(Diagnostic::warning("This change may cut the nodes off", detail).at("vpc_config"));
     }

@@ -8,7 +8,7 @@ use aws_sdk_eks::types::{
     BlockStorage, ComputeConfigRequest, ControlPlanePlacementRequest, ControlPlaneScalingConfig,
     CreateAccessConfigRequest, ElasticLoadBalancing, EncryptionConfig, KubernetesNetworkConfigRequest, LogSetup,
     LogType, Logging, OutpostConfigRequest, Provider, RemoteNetworkConfigRequest, RemoteNodeNetwork, RemotePodNetwork,
-    StorageConfigRequest, UpdateAccessConfigRequest, UpgradePolicyRequest, VpcConfigRequest, ZonalShiftConfigRequest,
+    StorageConfigRequest, UpgradePolicyRequest, VpcConfigRequest, ZonalShiftConfigRequest,
 };
 use tfplugin::Value;
 
@@ -67,9 +67,6 @@ pub fn update(eks: &Client, setting: Setting, planned: &Value) -> UpdateClusterC
     let request = eks.update_cluster_config().name(text(planned, "name"));
     match setting {
         Setting::DeletionProtection => request.deletion_protection(planned.get("deletion_protection").is_true()),
-        Setting::Mode(mode) => {
-            request.access_config(UpdateAccessConfigRequest::builder().authentication_mode(mode.name().into()).build())
-        }
         Setting::Network => {
             let vpc = VpcConfigRequest::builder()
                 .set_subnet_ids(planned.at("vpc_config.subnet_ids").to_strings())

@@ -134,7 +134,7 @@ fn access_config() -> Block {
             Attribute::optional_computed(
                 "authentication_mode",
                 Type::String,
-                "A minimum: a cluster that is further on shows no change. It cannot be lowered.",
+                "A minimum: a cluster that is further on shows no change. Raising it is guarded, and it cannot be lowered.",
             )
             .one_of(AuthMode::NAMES),
             Attribute::optional(

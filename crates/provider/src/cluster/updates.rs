@@ -8,6 +8,8 @@ use crate::resource::Difference;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
     Config(Setting),
+    /// To this mode, in as many guarded steps as it takes.
+    Mode(AuthMode),
     Version,
     Encryption,
 }
@@ -15,7 +17,6 @@ pub enum Update {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
     DeletionProtection,
-    Mode(AuthMode),
     Network,
     Endpoints,
     Logging,
@@ -33,9 +34,10 @@ pub const ENDPOINTS: [&str; 3] =
 pub fn updates(difference: &Difference<'_>) -> Vec<Update> {
     let config = |setting: Setting, paths: &[&str]| difference.in_any(paths).then_some(Update::Config(setting));
     let auto_mode = [&AUTO_MODE_FLAGS[..], &["compute_config.node_pools", "compute_config.node_role_arn"]].concat();
-    let modes = mode_of(difference.live).zip(mode_of(difference.planned)).map(|(live, planned)| live.steps_to(planned));
+    let mode = mode_of(difference.planned)
+        .filter(|planned| Some(*planned) > mode_of(difference.live).or(Some(AuthMode::ConfigMap)));
 
-    let first = [
+    let in_order = [
         config(Setting::DeletionProtection, &["deletion_protection"]),
         config(Setting::Logging, &["enabled_cluster_log_types"]),
         // A group that admits a client must be there before the public endpoint closes.
@@ -47,11 +49,12 @@ pub fn updates(difference: &Difference<'_>) -> Vec<Update> {
         config(Setting::UpgradePolicy, &["upgrade_policy.support_type"]),
         difference.in_any(&["encryption_config"]).then_some(Update::Encryption),
         config(Setting::ZonalShift, &["zonal_shift_config.enabled"]),
+        mode.map(Update::Mode),
+        // These two need access entries, so they follow the mode.
+        config(Setting::AutoMode, &auto_mode),
+        config(Setting::RemoteNetworks, &["remote_network_config"]),
     ];
-    // These two need access entries, so they follow the mode.
-    let last = [config(Setting::AutoMode, &auto_mode), config(Setting::RemoteNetworks, &["remote_network_config"])];
-    let modes = modes.into_iter().flatten().map(|mode| Update::Config(Setting::Mode(mode)));
-    first.into_iter().flatten().chain(modes).chain(last.into_iter().flatten()).collect()
+    in_order.into_iter().flatten().collect()
 }
 
 #[cfg(test)]

@@ -30,14 +30,7 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
     require_one_of(config, "launch_template", ["id", "name"], diagnostics);
     require_one_of(config, "update_config", ["max_unavailable", "max_unavailable_percentage"], diagnostics);
 
-    for (low, high) in [(MIN, MAX), (MIN, DESIRED), (DESIRED, MAX)] {
-        if let Some((a, b)) = config.at(low).as_i32().zip(config.at(high).as_i32()).filter(|(a, b)| a > b) {
-            diagnostics.push(Diagnostic::invalid(
-                low,
-                format!("It is {a}, above {high} of {b}. Lower the one or raise the other."),
-            ));
-        }
-    }
+    diagnostics.extend(disorder(config, MIN, MAX));
     if config.get("subnet_ids").as_items().is_some_and(<[Value]>::is_empty) {
         diagnostics.push(Diagnostic::invalid("subnet_ids", "It is empty. Name at least one subnet."));
     }
@@ -54,7 +47,17 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
     }
 }
 
+fn disorder(object: &Value, low: &str, high: &str) -> Option<Diagnostic> {
+    let (a, b) = object.at(low).as_i32().zip(object.at(high).as_i32()).filter(|(a, b)| a > b)?;
+    Some(Diagnostic::invalid(low, format!("It is {a}, above {high} of {b}. Lower the one or raise the other.")))
+}
+
 pub fn plan(plan: &mut Plan<'_>) -> Result<()> {
+    // Validation cannot do this: it does not see that the size is under ignore_changes.
+    if plan.creates() || plan.changes(DESIRED) {
+        plan.diagnostics
+            .extend([disorder(plan.config, MIN, DESIRED), disorder(plan.config, DESIRED, MAX)].into_iter().flatten());
+    }
     plan.treat_empty_as_omitted("instance_types");
     if plan.creates() || !plan.replace.is_empty() {
         return Ok(());

@@ -51,7 +51,11 @@ pub fn update_version(eks: &Client, difference: &Difference<'_>) -> Option<Updat
         return None;
     }
     let Difference { planned, live, .. } = difference;
-    // Without a version EKS may move the group to the cluster's. With a custom image it takes none.
+    let (new_version, new_release) = (difference.in_any(&["version"]), difference.in_any(&["release_version"]));
+    // A release belongs to one version, so an old one is never sent with a new one of the other.
+    let version =
+        if new_release && !new_version { Value::Null } else { planned.get("version").resolved_by(live.get("version")) };
+    // Without either, EKS may move the group to the cluster's. With a custom image it takes none.
     let unless_custom = |value: &Value| value.to_text().filter(|_| text(live, "ami_type") != "CUSTOM");
     let request = eks
         .update_nodegroup_version()
@@ -59,8 +63,8 @@ pub fn update_version(eks: &Client, difference: &Difference<'_>) -> Option<Updat
         .nodegroup_name(text(live, "node_group_name"));
     Some(
         request
-            .set_version(unless_custom(&planned.get("version").resolved_by(live.get("version"))))
-            .set_release_version(unless_custom(planned.get("release_version")))
+            .set_version(unless_custom(&version))
+            .set_release_version(unless_custom(planned.get("release_version")).filter(|_| new_release || !new_version))
             .set_launch_template(launch_template(planned).filter(|_| difference.in_any(&[TEMPLATE_VERSION])))
             .set_force(planned.get("force_update_version").as_bool()),
     )

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use checks::{could_carry_a_need, rules_to_leave};
 use cloud::{Deadline, Error, GroupState};
-use model::{GroupId, LiveRule, Rule, RuleSet, SET_TAG, Step};
+use model::{GroupId, LiveRule, Rule, RuleSet, Step, left_tag};
 use tfplugin::Diagnostic;
 
 use super::{Coordination, bullets, guard};
 use crate::resource::{Call, Failure, Result};
+use crate::sets::tags_for;
 
 /// How long to keep reading again while EC2's listings disagree with its answers to writes.
 const SETTLING_TIME: Duration = Duration::from_secs(15);
@@ -32,12 +33,12 @@ pub struct Run<'a, 'd> {
 impl Run<'_, '_> {
     /// Writes take no token, so after a lost reply or a race the way on is to read again.
     pub async fn pursue(mut self, goal: Goal) -> Result<()> {
-        let mut last_read = self.others.lock_group(self.group).await;
+        let mut last_read = self.others.groups.lock(&self.group.0).await;
         let (mut recent, deadline) = (last_read.take(self.set), Deadline::after(SETTLING_TIME));
         loop {
             let state = match recent.take() {
                 Some(state) => Some(state),
-                None => self.call.aws.observe_group(self.group, self.set).await?,
+                None => self.others.observe(&self.call.aws, self.group, self.set).await?,
             };
             let failure = match (state, &goal) {
                 (None, Goal::Release) => return Ok(()),
@@ -64,7 +65,7 @@ impl Run<'_, '_> {
     async fn attempt(&mut self, state: &GroupState, goal: &Goal) -> Result<()> {
         let changes = self.set.changes(&state.facts, &state.rules);
         if !self.run(changes.opening_steps(&self.set.name)).await?
-            && let Some(now) = self.call.aws.observe_group(self.group, self.set).await?
+            && let Some(now) = self.others.observe(&self.call.aws, self.group, self.set).await?
         {
             let undescribed = self.set.changes(&now.facts, &now.rules).redescribe;
             self.run((!undescribed.is_empty()).then_some(Step::Redescribe(undescribed)).into_iter().collect()).await?;
@@ -73,7 +74,7 @@ impl Run<'_, '_> {
         // A rule that moves to another set of this run changes hands, so that it is never missing.
         let (mut inherited, mut removed) = (BTreeMap::<String, Vec<LiveRule>>::new(), Vec::new());
         for live in changes.revoke {
-            match self.others.heir(self.group, &live.rule, &self.set.name) {
+            match self.others.sets.heir(&self.group.0, &self.set.name, &live.rule) {
                 Some(heir) => inherited.entry(heir).or_default().push(live),
                 None => removed.push(live),
             }
@@ -84,7 +85,7 @@ impl Run<'_, '_> {
         let Some(vpc_id) = guard::vpc_at_stake(state, &removed).filter(|_| is_guarded) else {
             return self.revoke(&removed).await;
         };
-        let _one_at_a_time = self.others.lock_vpc(vpc_id).await;
+        let _one_at_a_time = self.others.vpcs.lock(vpc_id).await;
         let before = guard::snapshot(&self.call.aws, self.others, vpc_id, state, self.set).await?;
         if matches!(goal, Goal::Release) {
             return self.release(state, &before, removed).await;
@@ -109,7 +110,7 @@ impl Run<'_, '_> {
         if !left.is_empty() {
             let detail =
                 format!("{reason}, so they stay in force:{}\n\nThey go when their group does.", bullets(&left));
-            self.run(vec![Step::Tag { set: LiveRule::left_tag(&self.set.name), rules: left }]).await?;
+            self.run(vec![Step::Tag { set: left_tag(&self.set.name), rules: left }]).await?;
             self.call.diagnostics.push(Diagnostic::warning(format!("Rules were left on {}", self.group), detail));
         }
         Ok(())
@@ -122,8 +123,7 @@ impl Run<'_, '_> {
     /// Gives whether every reply confirmed what was sent.
     async fn run(&mut self, steps: Vec<Step>) -> Result<bool> {
         let mut confirmed = true;
-        let mut tags = self.call.default_tags.clone();
-        tags.insert(SET_TAG.to_owned(), self.set.name.clone());
+        let tags = tags_for(self.call, &self.set.name);
         for step in steps {
             self.call.aws.check_not_stopped()?;
             confirmed &= self.call.aws.run_step(self.group, &step, &tags).await?;

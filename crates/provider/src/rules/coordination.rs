@@ -1,27 +1,26 @@
-//! What the sets of one run know of each other. The engine plans and applies them in parallel.
+//! The locks and the record of writes that the rule sets of one run share.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use cloud::{Deadline, GroupState};
+use cloud::{Aws, Deadline, GroupState};
 use model::{GroupId, Rule, RuleSet, Snapshot, Step};
-use tfplugin::Value;
-use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use crate::sets::{Announcements, Locks, locked};
 
 /// The engine plans a set again just before it applies it. For this long, that read serves both.
 const READ_REUSE: Duration = Duration::from_secs(5);
 
-/// A set's configuration, and the rules in it.
-type Announced = (Value, BTreeSet<Rule>);
-
 #[derive(Default)]
 pub struct Coordination {
-    groups: Mutex<BTreeMap<GroupId, Arc<AsyncMutex<LastRead>>>>,
-    vpcs: Mutex<BTreeMap<String, Arc<AsyncMutex<()>>>>,
-    planned: Mutex<BTreeMap<(GroupId, String), Announced>>,
+    pub groups: Locks<LastRead>,
+    /// Held from a guard's reads to its removals. A VPC holds every cluster that a group can matter to.
+    pub vpcs: Locks,
+    pub sets: Announcements<Rule>,
     /// Whether each rule that this run wrote is now there, since EC2's listings lag.
     written: Mutex<BTreeMap<(GroupId, Rule), bool>>,
+    revoked_ids: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Default)]
@@ -41,41 +40,11 @@ impl LastRead {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Coordination {
-    pub async fn lock_group(&self, group: &GroupId) -> OwnedMutexGuard<LastRead> {
-        let lock = locked(&self.groups).entry(group.clone()).or_default().clone();
-        lock.lock_owned().await
-    }
-
-    /// Held from a guard's reads to its removals. It covers every cluster that a group can matter to.
-    pub async fn lock_vpc(&self, vpc_id: &str) -> OwnedMutexGuard<()> {
-        let lock = locked(&self.vpcs).entry(vpc_id.to_owned()).or_default().clone();
-        lock.lock_owned().await
-    }
-
-    /// Returns false when another resource has planned a different set under the same name.
-    pub fn announce(&self, group: &GroupId, set: &RuleSet, config: &Value) -> bool {
-        let mut planned = locked(&self.planned);
-        let first = planned.entry((group.clone(), set.name.clone()));
-        first.or_insert_with(|| (config.clone(), set.rules.keys().cloned().collect())).0 == *config
-    }
-
-    pub fn is_announced(&self, group: &GroupId, name: &str) -> bool {
-        locked(&self.planned).contains_key(&(group.clone(), name.to_owned()))
-    }
-
-    /// Another set of this run that declares the rule.
-    pub fn heir(&self, group: &GroupId, rule: &Rule, of_set: &str) -> Option<String> {
-        let planned = locked(&self.planned);
-        let mut sets = planned.range((group.clone(), String::new())..).take_while(|((on, _), _)| on == group);
-        sets.find(|((_, name), (_, rules))| name != of_set && rules.contains(rule)).map(|((_, name), _)| name.clone())
-    }
-
     pub fn record(&self, group: &GroupId, step: &Step) {
+        if let Step::Revoke(_, rules) = step {
+            locked(&self.revoked_ids).extend(rules.iter().map(|live| live.id.clone()));
+        }
         let mut written = locked(&self.written);
         match step {
             Step::Authorize(_, rules) => {
@@ -86,6 +55,13 @@ impl Coordination {
             }
             Step::Tag { .. } | Step::Redescribe(_) => {}
         }
+    }
+
+    pub async fn observe(&self, aws: &Aws, group: &GroupId, set: &RuleSet) -> cloud::Result<Option<GroupState>> {
+        let mut state = aws.observe_group(group, set).await?;
+        let revoked = locked(&self.revoked_ids);
+        state.iter_mut().for_each(|state| state.rules.retain(|live| !revoked.contains(&live.id)));
+        Ok(state)
     }
 
     pub fn catch_up(&self, snapshot: &mut Snapshot) {

@@ -82,7 +82,7 @@ fn line(closure: &Closure) -> String {
     let path = format!("cluster {:?}: {}", closure.cluster, closure.path);
     let Some((group, rule)) = &closure.remedy else { return path };
     let narrower = if closure.need == Need::Outside {
-        "\n  or the same to your VPC endpoints' group and S3's prefix list"
+        "\n  or the same to both S3's prefix list and VPC endpoints that admit the nodes"
     } else {
         ""
     };

@@ -7,28 +7,22 @@ mod parse;
 mod review;
 mod schema;
 
-pub use coordination::Coordination;
-
-use std::fmt::Display;
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use model::{GroupId, RuleSet};
 use tfplugin::{Diagnostic, Diagnostics, Schema, Value};
 
 use self::apply::{Goal, Run};
+use self::coordination::Coordination;
 use crate::resource::{Call, Plan, Resource, Result, text};
+use crate::sets::{bullets, name_of, with_drift};
 
-const MAX_DRIFT_LINES: usize = 10;
+const GROUP: &str = "security_group_id";
 
-pub struct Rules(pub Arc<Coordination>);
-
-fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| format!("\n- {item}")).collect()
-}
+#[derive(Default)]
+pub struct Rules(Coordination);
 
 fn group_of(object: &Value) -> GroupId {
-    GroupId(text(object, "security_group_id").to_owned())
+    GroupId(text(object, GROUP).to_owned())
 }
 
 /// The planned set, which also owns what carries its former name.
@@ -36,21 +30,9 @@ fn set_for(prior: &Value, planned: &Value) -> RuleSet {
     RuleSet { former_name: prior.get("name").to_text(), ..parse::rule_set(planned).0 }
 }
 
-/// The set with nothing declared, so that all it owns is to go. A set that was only imported has no
-/// name and owns nothing.
-fn emptied(prior: &Value) -> Option<RuleSet> {
-    Some(RuleSet { name: prior.get("name").to_text()?, ..Default::default() })
-}
-
-fn with_drift(object: &Value, mut drift: Vec<String>) -> Value {
-    if drift.len() > MAX_DRIFT_LINES {
-        let more = drift.split_off(MAX_DRIFT_LINES).len();
-        drift.push(format!("and {more} more"));
-    }
-    let mut state = object.clone();
-    state.put("id", object.get("security_group_id"));
-    state.put("drift", Value::list(drift));
-    state
+/// The set with nothing declared, so that all it owns is to go.
+fn emptied(prior: &Value) -> RuleSet {
+    RuleSet { name: name_of(prior), ..Default::default() }
 }
 
 impl Rules {
@@ -61,11 +43,11 @@ impl Rules {
         }
         let goal = Goal::Reconcile { allow_disruption: planned.get("allow_disruption").is_true() };
         Run { call, others: &self.0, group: &group_of(planned), set: &set_for(prior, planned) }.pursue(goal).await?;
-        Ok(with_drift(planned, Vec::new()))
+        Ok(with_drift(planned, GROUP, Vec::new()))
     }
 
     async fn preview_release(&self, aws: &cloud::Aws, prior: &Value, diagnostics: &mut Diagnostics) -> Result<()> {
-        let (Some(set), group) = (emptied(prior), group_of(prior)) else { return Ok(()) };
+        let (set, group) = (emptied(prior), group_of(prior));
         let Some(state) = aws.observe_group(&group, &set).await? else { return Ok(()) };
         let owned = set.changes(&state.facts, &state.rules).revoke;
         if !owned.is_empty() {
@@ -88,7 +70,7 @@ impl Resource for Rules {
     }
 
     fn noun(&self) -> &'static str {
-        "rule set"
+        "the rule set of"
     }
 
     fn schema(&self) -> Schema {
@@ -101,7 +83,7 @@ impl Resource for Rules {
 
     fn identify(&self, id: &str) -> std::result::Result<Value, &'static str> {
         let id = GroupId::parse(id).map_err(|_| "the id of a security group, such as sg-0123456789abcdef0")?;
-        Ok(Value::object([("security_group_id", id.0.into())]))
+        Ok(Value::object([(GROUP, id.0.into())]))
     }
 
     fn validate(&self, config: &Value, diagnostics: &mut Diagnostics) {
@@ -109,22 +91,16 @@ impl Resource for Rules {
     }
 
     async fn plan(&self, plan: &mut Plan<'_>) -> Result<()> {
-        let (set, group) = (parse::rule_set(&plan.planned).0, plan.planned.get("security_group_id").clone());
-        if let Some(id) = group.to_text().filter(|_| !plan.is_replacement && plan.planned.get("name").is_given())
-            && !self.0.announce(&GroupId(id.clone()), &set, plan.config)
-        {
-            let detail = format!(
-                "Two rule sets on {id} are both named {:?}, so each would revoke the other's rules. Give one of them another name.",
-                set.name
-            );
-            return Err(Diagnostic::invalid("name", detail).into());
-        }
-        plan.planned.put("id", group);
-        if plan.planned == *plan.prior && !plan.prior.get("drift").is_given() {
+        let declared = parse::rule_set(&plan.planned).0.rules.into_keys();
+        plan.announce(&self.0.sets, plan.planned.get(GROUP).to_text(), declared)?;
+        if !plan.set_must_run(GROUP) {
             return Ok(());
         }
-        plan.planned.put("drift", Value::Unknown);
-        if let Some(aws) = plan.aws.as_ref().filter(|_| plan.changes("security_group_id") && plan.replace.is_empty()) {
+        if let Some(aws) = plan
+            .aws
+            .as_ref()
+            .filter(|_| plan.changes(GROUP) && plan.planned.get(GROUP).is_given() && plan.replace.is_empty())
+        {
             self.preview_release(aws, plan.prior, plan.diagnostics).await?;
         }
         review::review(plan, &self.0).await
@@ -135,10 +111,9 @@ impl Resource for Rules {
     }
 
     async fn read(&self, call: &mut Call<'_>, stored: &Value) -> Result<Option<Value>> {
-        // No tag holds an empty name, so an imported set finds nothing of its own.
-        let set = RuleSet { name: text(stored, "name").to_owned(), ..parse::rule_set(stored).0 };
+        let set = parse::rule_set(stored).0;
         let state = call.aws.observe_group(&group_of(stored), &set).await?;
-        Ok(state.map(|state| with_drift(stored, set.drift(&set.changes(&state.facts, &state.rules)))))
+        Ok(state.map(|state| with_drift(stored, GROUP, set.drift(&set.changes(&state.facts, &state.rules)))))
     }
 
     /// Records nothing on failure. A tainted set would be replaced, and that is an outage.
@@ -157,11 +132,10 @@ impl Resource for Rules {
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &Value) -> Result<()> {
-        let group = &group_of(prior);
-        // Under create_before_destroy, or after a change of address, a successor already holds the rules.
-        match emptied(prior).filter(|set| !self.0.is_announced(group, &set.name)) {
-            Some(set) => Run { call, others: &self.0, group, set: &set }.pursue(Goal::Release).await,
-            None => Ok(()),
+        let (group, set) = (&group_of(prior), &emptied(prior));
+        if self.0.sets.has_successor(&group.0, &set.name).await {
+            return Ok(());
         }
+        Run { call, others: &self.0, group, set }.pursue(Goal::Release).await
     }
 }

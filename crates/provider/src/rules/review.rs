@@ -10,6 +10,7 @@ use tfplugin::{Diagnostic, Diagnostics, Value};
 
 use super::{Coordination, bullets, guard, parse, set_for};
 use crate::resource::{Plan, Result};
+use crate::sets::warn_of_other_sets;
 
 pub async fn review(plan: &mut Plan<'_>, others: &Coordination) -> Result<()> {
     let planned = &plan.planned;
@@ -29,8 +30,8 @@ pub async fn review(plan: &mut Plan<'_>, others: &Coordination) -> Result<()> {
     }
 
     let state = {
-        let mut last_read = others.lock_group(group).await;
-        aws.observe_group(group, &set).await?.inspect(|state| last_read.store(&set, state))
+        let mut last_read = others.groups.lock(&group.0).await;
+        others.observe(aws, group, &set).await?.inspect(|state| last_read.store(&set, state))
     };
     let Some(state) = state else {
         let detail =
@@ -50,6 +51,12 @@ pub async fn review(plan: &mut Plan<'_>, others: &Coordination) -> Result<()> {
         let before = guard::snapshot(aws, others, vpc_id, &state, &set).await?;
         guard::judge(&before, &state, &set, &removed, plan.diagnostics)?;
     }
+    let declared =
+        state.rules.iter().filter(|live| set.rules.contains_key(&live.rule) && !set.adopt_existing && !set.owns(live));
+    let shared = declared.filter_map(|live| Some(format!("{} (set {:?})", live.rule, live.owner()?)));
+    let unexpected =
+        changes.revoke.iter().filter(|live| prior.get("name").is_null() && live.owner() == Some(&set.name));
+    warn_of_other_sets(&group.0, &set.name, bullets(shared), bullets(unexpected), plan.diagnostics);
     list_removals(group, &changes, plan.diagnostics);
     warn_of_rules_that_stay(&state, &parse::rule_set(prior).0, &set, &removed, plan.diagnostics);
     Ok(())

@@ -4,14 +4,13 @@ use model::{Direction, KeepPattern};
 use tfplugin::{Attribute, Block, Schema, Type};
 
 use crate::attributes::{check_group_id, region, strings};
-
-pub const DEFAULT_NAME: &str = "default";
+use crate::sets::name_attribute;
 
 pub fn schema() -> Schema {
     let flag = |name: &'static str, description: &'static str| Attribute::optional(name, Type::Bool, description);
     let attributes = [
         Attribute::required("security_group_id", Type::String, "The group. On a change the rules move to the new one.").checked(check_group_id),
-        Attribute::optional("name", Type::String, "Tells apart the sets on one group. The set's rules carry it in the tag `eksward:set`.").checked(check_set_name).default_to(DEFAULT_NAME),
+        name_attribute("Tells apart the sets on one group. The set's rules carry it in the tag `eksward:set`."),
         Attribute::optional("rules", Type::Dynamic, "A map of name to rule."),
         Attribute::optional("exclusive", strings(), "Directions in which undeclared rules are revoked.").one_of(Direction::NAMES),
         Attribute::optional("keep", strings(), "Further rules for `exclusive` to spare: a description, `tag:KEY` or `tag:KEY=VALUE`, with `*` and `?` as wildcards.").checked(|text| KeepPattern::parse(text).map(drop).map_err(|problem| problem.0)),
@@ -25,12 +24,4 @@ pub fn schema() -> Schema {
     ];
     let description = "A named set of rules on any security group, whoever created it. It never deletes the group.";
     Schema { version: 0, block: Block::new(description, attributes), lenient: false }
-}
-
-fn check_set_name(name: &str) -> Result<(), String> {
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    if is_plain && (1..=128).contains(&name.len()) {
-        return Ok(());
-    }
-    Err(format!("{name:?} is not allowed. Use 1 to 128 letters, digits and the characters - _ . /"))
 }

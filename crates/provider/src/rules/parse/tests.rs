@@ -1,19 +1,9 @@
 use serde_json::{Value as Json, json};
 
-use super::*;
+use tfplugin::Type;
 
-/// The string "?" stands for an unknown value.
-fn value(json: &Json) -> Value {
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => Value::Number(tfplugin::Number::Decimal(number.to_string())),
-        Json::String(text) if text == "?" => Value::Unknown,
-        Json::String(text) => text.into(),
-        Json::Array(items) => Value::list(items.iter().map(value)),
-        Json::Object(entries) => Value::map(entries.iter().map(|(key, item)| (key, value(item)))),
-    }
-}
+use super::*;
+use crate::sets::test_values::value;
 
 fn parse(rules: Json) -> (RuleSet, Vec<Diagnostic>) {
     rule_set(&value(&json!({"security_group_id": "sg-1", "rules": rules})))
@@ -101,7 +91,7 @@ fn each_mistake_gives_one_error_with_the_key_and_the_fix() {
 #[test]
 fn rules_of_another_shape_are_refused() {
     assert!(parse(json!([web(json!({}))["web"]])).1[0].detail.contains("map of name to rule"));
-    assert!(parse(json!({"type": "ingress"})).1[0].detail.contains("whole rule"));
+    assert!(parse(json!({"type": "ingress"})).1[0].detail.contains("whole object"));
 }
 
 #[test]
