@@ -1,8 +1,12 @@
 //! The `eksward` command. When an engine starts it, it is the provider instead.
 
+mod access;
 mod demo;
 mod install;
 mod local_aws;
+mod migrate;
+mod output;
+mod situation;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,6 +48,10 @@ enum Command {
         #[arg(long, value_name = "PATH")]
         engine: Option<PathBuf>,
     },
+    /// Turn aws-auth into access entries, and account for every mapping. Changes nothing
+    Migrate(migrate::Args),
+    /// Show who has what on a cluster, across aws-auth, access entries and policies
+    Access(access::Args),
 }
 
 #[tokio::main]
@@ -53,7 +61,7 @@ async fn main() -> ExitCode {
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));
         ExitCode::from(COULD_NOT_RUN)
     })
 }
@@ -68,6 +76,8 @@ async fn run() -> anyhow::Result<ExitCode> {
         Command::Install { dir } => install::run(dir)?,
         Command::Sandbox { port, upstream } => local_aws::run(port, upstream).await?,
         Command::Demo { engine } => demo::run(engine).await?,
+        Command::Migrate(args) => return migrate::run(args).await,
+        Command::Access(args) => access::run(args).await?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -104,7 +104,7 @@ impl Principal {
         }
         let (path, name) = if kind == Kind::Root { ("", "root") } else { rest.rsplit_once('/').unwrap_or(("", rest)) };
         if name.contains(['*', '?']) {
-            return refuse("holds a wildcard, which matches nobody. Name each principal in full.".into());
+            return refuse("holds a wildcard. Name each principal in full.".into());
         }
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"+=,.@_-".contains(&byte);
         if name.is_empty() || name.len() > LONGEST_NAME || !name.bytes().all(is_allowed) {
