@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, Tag};
 
 const MAX_DEPTH: usize = 64;
 /// Several times what the largest ConfigMap holds.
@@ -92,6 +92,9 @@ pub(crate) fn documents(text: &str) -> (Vec<Node>, Option<Fault>) {
 
 fn scan_fault(text: &str, error: &ScanError) -> Fault {
     let (line, cause) = (error.marker().line(), error.info().replace(char::is_control, "?"));
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return too_deep(line);
+    }
     // The parser blames a tab on the value before it, which may be lines above.
     let mut onward = (1..).zip(text.lines()).skip(line.saturating_sub(1));
     let tabbed = onward.find(|(_, text)| cause.ends_with("found a tab") && text.contains('\t'));
@@ -166,15 +169,16 @@ impl Builder {
     }
 
     fn check_limits(&self, line: usize, depth: usize) -> Result<(), Fault> {
-        let cause = if self.weight > MAX_WEIGHT {
-            format!("with its aliases expanded, it passes the limit of {MAX_WEIGHT} values")
-        } else if self.open.len() + depth > MAX_DEPTH {
-            format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
-        } else {
-            return Ok(());
-        };
-        Err(Fault { line, cause, is_limit: true })
+        if self.weight > MAX_WEIGHT {
+            let cause = format!("with its aliases expanded, it passes the limit of {MAX_WEIGHT} values");
+            return Err(Fault { line, cause, is_limit: true });
+        }
+        if self.open.len() + depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
     }
+}
+
+fn too_deep(line: usize) -> Fault {
+    Fault { line, cause: format!("it is nested deeper than the limit of {MAX_DEPTH} levels"), is_limit: true }
 }
 
 fn syntax(line: usize, cause: impl Into<String>) -> Fault {
