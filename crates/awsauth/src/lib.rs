@@ -6,6 +6,7 @@
 mod describe;
 mod manifest;
 mod section;
+mod tabs;
 mod yaml;
 
 use model::{AwsAuth, Section};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Row, Section, Voided};
 
 use crate::yaml::{self, Node, Value};
-use crate::{Datum, Error, ignored_key};
+use crate::{Datum, Error, ignored_key, tabs};
 
 /// The outer error is ours, the inner one the authenticator's.
 pub(crate) fn rows(
@@ -33,6 +33,9 @@ pub(crate) fn rows(
         (None, Some(fault)) => return void(fault.line, &fault.cause),
         (None, None) => return Ok(Ok(Vec::new())),
     };
+    if let Some(line) = tabs::first_misplaced(text) {
+        return void(line, "a tab stands where only spaces may");
+    }
     let unread = documents.iter().skip(1).find(|document| !document.is_null()).map(|document| document.line);
     if let Some(line) = unread.or(fault.map(|fault| fault.line)) {
         let line = datum.line_in_file(line);

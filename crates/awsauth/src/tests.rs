@@ -27,6 +27,7 @@ fn rows_are_read_as_go_reads_them() {
         ("- {rolearn: OPS, username: ann, groups: system:masters}", "ann "),
         ("- &base {username: ann, groups: [a]}\n- {<<: *base, rolearn: OPS, groups: [b]}", "ann b"),
         ("- {rolearn: OPS, username: ann}\n---\n- {rolearn: OPS, username: bob}", "ann "),
+        ("- rolearn: OPS\t# a\ttab\n  username:\tann\n  groups: [\n   \ta]", "ann a"),
         (r#"[{"rolearn": "OPS", "username": "ann"}, null, "text"]"#, "ann "),
     ] {
         assert_eq!(grants(&roles(text)), [expected], "{text}");
@@ -53,6 +54,9 @@ fn an_error_anywhere_voids_the_section() {
         ("- username: a\u{1b}b", 2, "control characters"),
         ("- *nowhere", 2, "anchor"),
         ("- rolearn: OPS\n\tusername: a", 3, "tab"),
+        ("  groups:\n    - \tsystem:masters", 3, "tab"),
+        ("  groups:\n    \t- system:masters", 3, "tab"),
+        ("  username: a\n\t", 3, "tab"),
     ] {
         let aws_auth = roles(&format!("- rolearn: OPS\n{rest}\n"));
         let voided = &aws_auth.voided()[0];
