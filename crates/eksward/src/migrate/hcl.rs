@@ -66,9 +66,9 @@ fn body(migration: &Migration, situation: &Situation) -> String {
         parts[0].insert_str(0, &comment("Raise the mode to \"API\" once nothing is blocked. There is no way back."));
     }
     parts.push(comment("EKS makes some entries itself, such as the creator's.") + "adopt_existing = true\n");
-    if !migration.already_lost.is_empty() {
-        let principals: String = migration.already_lost.iter().map(|it| format!("  {},\n", string(it.arn()))).collect();
-        parts.push(comment("Their rows have no effect today.") + &format!("accept_access_loss = [\n{principals}]\n"));
+    if !migration.absent.is_empty() {
+        let principals: String = migration.absent.iter().map(|it| format!("  {},\n", string(it.arn()))).collect();
+        parts.push(comment("IAM has no such principals.") + &format!("accept_access_loss = [\n{principals}]\n"));
     }
     parts.push(format!("entries = {}\n", braces(&entries(migration))));
     if let Some(file) = situation.file.as_ref().filter(|_| situation.mode() != AuthMode::Api) {

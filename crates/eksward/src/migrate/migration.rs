@@ -43,8 +43,8 @@ pub struct Migration {
     pub mode: AuthMode,
     pub entries: Vec<Planned>,
     pub verdicts: Vec<Verdict>,
-    /// Principals whose rows look alive in aws-auth, but grant nothing that the step to `API` takes away.
-    pub already_lost: BTreeSet<Principal>,
+    /// Principals with a row that IAM lacks. The guard reads only aws-auth, so it must be told.
+    pub absent: BTreeSet<Principal>,
     pub notes: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ impl Verdict {
 impl Migration {
     pub fn of(situation: &Situation) -> Self {
         let (entries, verdicts, notes) = (Vec::new(), Vec::new(), situation.notes.clone());
-        let mut migration = Self { mode: AuthMode::Api, entries, verdicts, already_lost: BTreeSet::new(), notes };
+        let mut migration = Self { mode: AuthMode::Api, entries, verdicts, absent: BTreeSet::new(), notes };
         let converter = Converter::new(situation);
         for (row, effect) in situation.aws_auth.rows() {
             migration.add_row(row, effect, &converter);
@@ -148,17 +148,18 @@ impl Migration {
 
     /// What only the live cluster and IAM show: an entry overrides the row, or its principal is gone.
     fn already_idle(&mut self, mapping: &Mapping, situation: &Situation) -> Option<(Outcome, String)> {
-        let idle = match situation.entry_in_force(&mapping.principal).map(|live| live.entry.covers(mapping)) {
-            Some(Ok(())) => return Some((Outcome::Shadowed, "Its entry exists already, and covers it.".to_owned())),
-            Some(Err(lost)) => {
-                let reason =
-                    format!("Its entry exists already and overrides it, without {lost}. The entry stays as it is.");
-                (Outcome::Shadowed, reason)
-            }
-            None => (Outcome::Inert, situation.absence(&mapping.principal)?),
+        let Some(live) = situation.entry_in_force(&mapping.principal) else {
+            let reason = situation.absence(&mapping.principal)?;
+            self.absent.insert(mapping.principal.clone());
+            return Some((Outcome::Inert, reason));
         };
-        self.already_lost.insert(mapping.principal.clone());
-        Some(idle)
+        let reason = match live.entry.covers(mapping) {
+            Ok(()) => "Its entry exists already, and covers it.".to_owned(),
+            Err(lost) => {
+                format!("Its entry exists already and overrides it, without {lost}. The entry stays as it is.")
+            }
+        };
+        Some((Outcome::Shadowed, reason))
     }
 
     fn add_creator(&mut self, situation: &Situation) {

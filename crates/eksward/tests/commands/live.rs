@@ -89,7 +89,9 @@ fn existing_entries_override_their_rows_and_stay_as_they_are() {
     let platform = "role/platform STANDARD platform ops -";
     assert_eq!(ran.entries(), [platform, CREATOR, deployer, "role/karpenter EC2_LINUX - - -", viewer]);
     assert_says(&ran.notes(), "role/fargate");
-    let declared = &arguments(&aws.run("migrate", "hcl", &input).stdout)["entries"]["viewer"]["policy_associations"];
+    let arguments = arguments(&aws.run("migrate", "hcl", &input).stdout);
+    assert_eq!(arguments.get("accept_access_loss"), None);
+    let declared = &arguments["entries"]["viewer"]["policy_associations"];
     assert_eq!(
         declared["AmazonEKSViewPolicy"]["access_scope"],
         json!({"type": "namespace", "namespaces": ["dev", "qa"]})
