@@ -49,6 +49,7 @@ pub struct Settings {
 pub struct Endpoints {
     pub ec2: Option<String>,
     pub eks: Option<String>,
+    pub iam: Option<String>,
     pub sts: Option<String>,
 }
 
@@ -84,6 +85,7 @@ impl Session {
         let endpoints = Endpoints {
             ec2: endpoint(&settings.endpoints.ec2, "EC2")?,
             eks: endpoint(&settings.endpoints.eks, "EKS")?,
+            iam: endpoint(&settings.endpoints.iam, "IAM")?,
             sts: endpoint(&settings.endpoints.sts, "STS")?,
         };
         let credentials = Cached::new(Source::Provider(base_credentials(&settings, &config)?));
@@ -118,7 +120,7 @@ impl Session {
             None => ec2_url(region, self.config.use_fips(), self.config.use_dual_stack()).await?,
         };
         let (iam_url, iam_region) = iam::endpoint(region, self.config.use_fips(), self.config.use_dual_stack());
-        let iam_url = endpoint_override(&self.config, &None, "IAM")?.unwrap_or(iam_url);
+        let iam_url = self.endpoints.iam.clone().unwrap_or(iam_url);
         let mut eks = aws_sdk_eks::config::Builder::from(&self.client_config(region, &self.endpoints.eks));
         eks.set_endpoint_url(self.endpoints.eks.clone());
         let aws = Aws {
