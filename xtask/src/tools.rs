@@ -13,6 +13,8 @@ const MOTO: &str = "moto[server]==5.2.7";
 const OPENTOFU: &str = "opentofu==1.11.5";
 const TERRAFORM: &str = "terraform==1.15.5";
 const AWS_PROVIDER: &str = "terraform-provider-aws==6.46.0";
+const KUBERNETES: &str = "kubernetes-server==1.34.3";
+const ETCD: &str = "etcd==3.4.16";
 
 pub struct Tools(PathBuf);
 
@@ -31,6 +33,8 @@ impl Tools {
             ("EKSWARD_TOFU", self.opentofu()?),
             ("EKSWARD_TERRAFORM", self.conda(TERRAFORM)?.join("bin/terraform")),
             ("EKSWARD_AWS_PROVIDER", self.conda(AWS_PROVIDER)?.join("plugins/registry.terraform.io/hashicorp")),
+            ("EKSWARD_KUBE_APISERVER", self.conda(KUBERNETES)?.join("bin/kube-apiserver")),
+            ("EKSWARD_ETCD", self.conda(ETCD)?.join("bin/etcd")),
             ("EKSWARD_MOTO", self.pip(MOTO)?.join("bin/moto_server")),
         ])
     }

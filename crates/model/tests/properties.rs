@@ -229,13 +229,13 @@ fn live_rules() -> impl Strategy<Value = Vec<LiveRule>> {
     let owner = prop::option::of(prop::sample::select(&["ours", "theirs", "ours:left", "theirs:left"][..]));
     let description = prop::option::of(prop::sample::select(&["one", "spare me", "elbv2.k8s.aws/x"][..]));
     btree_map(written().prop_map(|it| it.normalised()), (owner, description), 0..16).prop_map(|rules| {
-        let live = |(id, (rule, (owner, description))): (usize, (Rule, (Option<&str>, Option<&str>)))| LiveRule {
+        let live = rules.into_iter().enumerate().map(|(id, (rule, (owner, description)))| LiveRule {
             id: format!("sgr-{id}"),
             rule,
             description: description.map(Into::into),
             tags: owner.map(|owner| (SET_TAG.into(), owner.into())).into_iter().collect(),
-        };
-        rules.into_iter().enumerate().map(live).collect()
+        });
+        live.collect()
     })
 }
 
