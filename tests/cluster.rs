@@ -234,7 +234,11 @@ fn creation_flags_never_replace(engine: Engine) {
 fn the_mode_is_a_minimum(engine: Engine) {
     let aws = Aws::sandbox();
     let workspace = Workspace::applied(engine, &aws, &cluster("", &mode("CONFIG_MAP")));
-    workspace.write(&cluster("", &mode("API"))).is_refused(&aws).says("two steps");
+    workspace
+        .write(&cluster("", &mode("API")))
+        .is_refused(&aws)
+        .says("Cannot show that API mode is safe")
+        .says("eksward_cluster_access");
     workspace.write(&cluster("", &mode("API_AND_CONFIG_MAP"))).converges();
     workspace.write(&cluster("", &mode("CONFIG_MAP"))).is_refused(&aws).says("never goes back");
 

@@ -34,7 +34,22 @@ fn theirs(max_size: u8, public: bool) -> String {
     let rule = format!(
         "resource \"aws_vpc_security_group_ingress_rule\" \"ci\" {{\n security_group_id = \"{CI}\"\n ip_protocol = \"tcp\"\n from_port = {max_size}\n to_port = {max_size}\n cidr_ipv4 = \"10.0.0.0/8\"\n}}\n"
     );
-    renamed + &rule
+    let entry = format!(
+        r#"
+resource "aws_eks_access_entry" "ci" {{
+  cluster_name      = aws_eks_cluster.main.name
+  principal_arn     = "arn:aws:iam::111122223333:role/deployer"
+  kubernetes_groups = ["size-{max_size}"]
+}}
+resource "aws_eks_access_policy_association" "ci" {{
+  cluster_name  = aws_eks_access_entry.ci.cluster_name
+  principal_arn = aws_eks_access_entry.ci.principal_arn
+  policy_arn    = "arn:aws:eks::aws:cluster-access-policy/AmazonEKSViewPolicy"
+  access_scope {{ type = "cluster" }}
+}}
+"#
+    );
+    renamed + &rule + &entry
 }
 
 fn what_it_builds_on_the_sandbox_is_moved_and_imported_unchanged(engine: Engine) {
@@ -67,10 +82,12 @@ fn what_it_builds_on_the_sandbox_is_moved_and_imported_unchanged(engine: Engine)
     assert_eq!(aws.writes(), [""; 0]);
     assert_eq!(aws.get("/_sandbox/state"), before);
 
-    original.write(&theirs(3, false)).apply().says("0 added, 4 changed, 0 destroyed");
+    original.write(&theirs(3, false)).apply().says("0 added, 5 changed, 0 destroyed");
     assert_eq!(aws.cluster()["resourcesVpcConfig"]["endpointPublicAccess"], false);
     assert_eq!(aws.nodes()["scalingConfig"]["maxSize"], 3);
     assert!(aws.rules(CI).contains(&"ingress tcp 3 10.0.0.0/8".to_owned()));
+    let access = aws.access_of("deployer");
+    assert_eq!((&access["groups"], access["policies"].as_array().unwrap().len()), (&json!(["size-3"]), 1));
     original.destroy();
     aws.assert_is_as_new();
 }

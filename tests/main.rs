@@ -5,11 +5,17 @@
 #[macro_use]
 mod harness;
 
+#[path = "../crates/eksward/tests/commands/kubernetes.rs"]
+#[expect(dead_code, reason = "the commands' tests use the rest")]
+mod kubernetes;
+
 mod acceptance;
+mod access_sets;
 mod bad_input;
 mod cluster;
 mod guard;
 mod hashicorp;
+mod migration;
 mod node_group;
 mod parity;
 mod provider_config;

@@ -1,11 +1,13 @@
 //! Starts servers and engines on loopback, each with an environment that holds nothing of the user's.
 
+mod access;
 mod aws;
 mod journey;
 mod workspace;
 
 use std::path::PathBuf;
 
+pub use access::{access_set, admin_entry, entry, role};
 pub use aws::{Aws, Moto};
 pub use journey::Journey;
 pub use workspace::{Output, Workspace};

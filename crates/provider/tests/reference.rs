@@ -74,6 +74,13 @@ fn the_reference_pages_are_current() {
             &schema.block,
         ));
     }
+    for (name, block) in &provider.schema().data_sources {
+        pages.push((
+            format!("data-sources/{}.md", name.trim_start_matches("eksward_")),
+            format!("{name} (data source)"),
+            block,
+        ));
+    }
     for (file, title, block) in &pages {
         let (path, expected) = (docs.join(file), page(&docs, file, title, block));
         if std::env::var_os("EKSWARD_WRITE_DOCS").is_some() {
