@@ -15,6 +15,7 @@ under_both_engines!(
     an_existing_entry_stays_unowned_until_adopted,
     exclusive_spares_services_nodes_and_other_sets,
     a_dead_entry_is_made_again,
+    a_node_role_keeps_an_entry_that_serves_it,
     what_eks_would_refuse_is_refused_at_plan,
     principals_that_are_not_known_yet_are_judged_at_apply,
 );
@@ -183,6 +184,29 @@ fn exclusive_spares_services_nodes_and_other_sets(engine: Engine) {
     aws.requests();
     workspace.write(&sets("second", &[&admin], &[&viewer, &deployer])).converges();
     assert_eq!(aws.writes(), ["TagResource"]);
+}
+
+fn a_node_role_keeps_an_entry_that_serves_it(engine: Engine) {
+    let aws = Aws::sandbox();
+    aws.create_cluster(json!({
+        "accessConfig": {"authenticationMode": "API"},
+        "computeConfig": {"enabled": true, "nodePools": ["system"], "nodeRoleArn": role("karpenter")},
+        "storageConfig": {"blockStorage": {"enabled": true}},
+        "kubernetesNetworkConfig": {"elasticLoadBalancing": {"enabled": true}},
+    }));
+    aws.create_nodes(json!({}));
+    let adopting = |name: &str, kind: &str| {
+        access_set("main", "adopt_existing = true", &[&entry(name, &format!("type = \"{kind}\""))])
+    };
+    let workspace = Workspace::new(engine, &aws, &adopting("karpenter", "EC2"));
+    workspace.is_refused(&aws).says("with AmazonEKSAutoNodePolicy");
+
+    // EKS gives Windows nodes with a custom image the Linux type.
+    aws.fault("CreateAccessEntry", 1, 403, "AccessDeniedException", "not authorized to perform iam:PassRole");
+    workspace.write(&adopting("nodes", "EC2_WINDOWS")).apply_fails().says("was put back");
+    assert_eq!(aws.entry_of("nodes")["type"], "EC2_LINUX");
+    workspace.converges().says("now with type EC2_LINUX");
+    assert_eq!(aws.entry_of("nodes")["type"], "EC2_WINDOWS");
 }
 
 fn a_dead_entry_is_made_again(engine: Engine) {

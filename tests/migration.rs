@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Aws, EKSWARD, Engine, Output, Workspace, cluster, role};
+use crate::harness::{Aws, EKSWARD, Engine, Output, Workspace, access_set, admin_entry, cluster, entry, role};
 use crate::kubernetes::Kubernetes;
 
 const EXAMPLE: &str = include_str!("../examples/access-migration/main.tf");
@@ -18,6 +18,8 @@ under_both_engines!(
     the_guard_refuses_each_kind_of_loss,
     the_last_step_waits_for_the_entries_that_eks_makes,
     what_migrate_writes_applies_as_it_is,
+    the_creator_is_never_demoted_or_deleted_unasked,
+    the_last_step_does_not_make_a_half_made_entry_final,
 );
 
 /// A CONFIG_MAP cluster with the example's aws-auth, a managed node group and a Fargate profile.
@@ -250,13 +252,46 @@ fn the_last_step_waits_for_the_entries_that_eks_makes(engine: Engine) {
         .says("is the role of Fargate profile \"apps\", which needs an entry of type FARGATE_LINUX");
 }
 
+fn the_creator_is_never_demoted_or_deleted_unasked(engine: Engine) {
+    let aws = Aws::with_cluster_in("CONFIG_MAP", true);
+    let settings = |more: &str| format!("authentication_mode = \"API\"\naws_auth = \"mapRoles: '[]'\"\n{more} = true");
+    let workspace = Workspace::new(engine, &aws, &access_set("main", &settings("exclusive"), &[&entry("viewer", "")]));
+    workspace.is_refused(&aws).says("no other administrator is known");
+    workspace.write(&access_set("main", &settings("adopt_existing"), &[&entry("admin", ""), &admin_entry("platform")]));
+    workspace.apply_fails().says("would demote the creator");
+    assert_eq!(
+        (aws.writes(), &aws.access_of("admin")["admin"]),
+        (vec!["UpdateClusterConfig".to_owned()], &json!(true))
+    );
+}
+
+fn the_last_step_does_not_make_a_half_made_entry_final(engine: Engine) {
+    let aws = Aws::with_cluster_in("API_AND_CONFIG_MAP", true);
+    aws.create_entry("platform", json!({"username": "ops"}));
+    let workspace = Workspace::new(engine, &aws, "");
+    workspace.write_file(
+        "aws-auth.yaml",
+        &format!("mapRoles: |\n  - {{rolearn: {:?}, username: ops, groups: ['system:masters']}}\n", role("platform")),
+    );
+    let to_api = access_set("main", "authentication_mode = \"API\"\naws_auth = file(\"aws-auth.yaml\")", &[]);
+    workspace.write(&to_api).is_refused(&aws).says("loses cluster administration");
+    migrate(&aws, "main", &workspace).exits(1).says("lacks only the admin policy");
+
+    // An entry that gives less on purpose has already taken what the row gave.
+    aws.rest("POST", &Aws::entry_path("platform"), json!({"kubernetesGroups": ["viewers"]}));
+    workspace.converges().says("already override their rows");
+}
+
+fn migrate(aws: &Aws, cluster: &str, workspace: &Workspace) -> Output {
+    let mut migrate = Command::new(EKSWARD);
+    migrate.args(["migrate", "--standalone", "--cluster", cluster, "--aws-auth"]).arg(workspace.path("aws-auth.yaml"));
+    Output::of(migrate.env_clear().envs(aws.environment.iter().cloned()).output().unwrap())
+}
+
 fn what_migrate_writes_applies_as_it_is(engine: Engine) {
     let aws = legacy_cluster();
     let workspace = example(engine, &aws);
-    let mut migrate = Command::new(EKSWARD);
-    migrate.args(["migrate", "--standalone", "--cluster", "legacy", "--aws-auth"]).arg(workspace.path("aws-auth.yaml"));
-    let written =
-        Output::of(migrate.env_clear().envs(aws.environment.iter().cloned()).output().unwrap()).exits(0).stdout;
+    let written = migrate(&aws, "legacy", &workspace).exits(0).stdout;
     workspace.write(&written).run(&["fmt", "-check", "main.tf"]).exits(0);
     workspace.converges();
     assert_migrated(&aws);

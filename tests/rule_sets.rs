@@ -235,6 +235,10 @@ fn sets_share_a_group_and_hand_rules_over(engine: Engine) {
     aws.requests();
     workspace.write(&sets("second", &[&a], &[&b, &c])).converges();
     assert_eq!(aws.writes(), ["CreateTags"]);
+
+    // Sets in other states can be seen only by their tags.
+    let elsewhere = Workspace::new(engine, &aws, &rule_set("main", &group, "", &[&b]));
+    elsewhere.plans_a_change().says("relies on another set").says("may be named \"default\"");
 }
 
 fn replacing_or_moving_a_set_never_drops_its_rules(engine: Engine) {

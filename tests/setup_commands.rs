@@ -23,6 +23,7 @@ fn install_puts_the_provider_where_the_engine_looks_by_default(engine: Engine) {
     let workspace = Workspace::new(engine, &aws, &cluster("", ""));
     workspace.write_file("cli.tfrc", "");
     std::fs::remove_dir_all(workspace.path(".terraform")).unwrap();
+    std::fs::remove_file(workspace.path(".terraform.lock.hcl")).unwrap();
     // The second run installs over the first.
     for _ in 0..2 {
         run(eksward(&["install"]).env("HOME", workspace.path("")))

@@ -1,5 +1,6 @@
 //! A configuration's folder and the engine that runs in it.
 
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -24,24 +25,27 @@ const INTENDED_DEPARTURES: [&str; 3] = [
 fn mirror() -> &'static Path {
     static MIRROR: OnceLock<PathBuf> = OnceLock::new();
     MIRROR.get_or_init(|| {
-        let mirror = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mirror");
+        let [installed, mirror] = ["installed", "mirror"].map(|name| Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
         std::fs::remove_dir_all(&mirror).ok();
-        assert!(Command::new(EKSWARD).args(["install", "--dir"]).arg(&mirror).output().unwrap().status.success());
+        assert!(Command::new(EKSWARD).args(["install", "--dir"]).arg(&installed).output().unwrap().status.success());
+        write_launchers(&installed, &mirror);
         for registry in ["registry.terraform.io", "registry.opentofu.org"] {
-            link_files(&tool("EKSWARD_AWS_PROVIDER"), &mirror.join(registry).join("hashicorp"));
+            write_launchers(&tool("EKSWARD_AWS_PROVIDER"), &mirror.join(registry).join("hashicorp"));
         }
         mirror
     })
 }
 
-/// The engines do not follow links to folders when they search a mirror.
-fn link_files(source: &Path, target: &Path) {
+/// An engine hashes each provider on every command. With binaries this large, that would take
+/// longer than the tests do, so the mirror holds scripts that start them.
+fn write_launchers(source: &Path, target: &Path) {
     if source.is_file() {
-        return std::os::unix::fs::symlink(source, target).unwrap();
+        std::fs::write(target, format!("#!/bin/sh\nexec '{}'\n", source.display())).unwrap();
+        return std::fs::set_permissions(target, PermissionsExt::from_mode(0o755)).unwrap();
     }
     std::fs::create_dir_all(target).unwrap();
     for entry in std::fs::read_dir(source).unwrap().map(Result::unwrap) {
-        link_files(&entry.path(), &target.join(entry.file_name()));
+        write_launchers(&entry.path(), &target.join(entry.file_name()));
     }
 }
 

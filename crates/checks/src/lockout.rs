@@ -3,15 +3,17 @@
 use std::fmt;
 
 use model::{
-    AccessChanges, AccessEntry, AuthMode, AwsAuth, ClusterAccess, LiveEntry, Mapping, NodeRole, Phase, Principal,
-    effective_access,
+    AccessChanges, AccessEntry, AuthMode, AwsAuth, ClusterAccess, EntryType, LiveEntry, Mapping, NodeRole, Phase,
+    Principal, effective_access,
 };
+
+const AUTO_NODE_POLICY: &str = "AmazonEKSAutoNodePolicy";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Loss {
     /// The step to `API` ends a mapping, and no entry stands in for it.
     NoEntry(Mapping),
-    /// A new entry overrides a mapping and gives less.
+    /// An entry overrides a mapping and gives less.
     Overridden {
         mapping: Mapping,
         lost: String,
@@ -54,7 +56,7 @@ impl fmt::Display for Loss {
             Self::Overridden { mapping: it, lost } => {
                 write!(
                     f,
-                    "{} (aws-auth line {}) gets an entry that overrides its row, and loses {lost}",
+                    "{} (aws-auth line {}) has an entry that overrides its row, and loses {lost}",
                     it.principal, it.line
                 )
             }
@@ -65,11 +67,14 @@ impl fmt::Display for Loss {
             Self::LastAdministrator(principal) => {
                 write!(f, "{principal} stops being an administrator, and no other is known")
             }
-            Self::NodeRole(role) => write!(
-                f,
-                "{} is the role of {}, which needs an entry of type {}",
-                role.principal, role.used_by, role.kind
-            ),
+            Self::NodeRole(role) => {
+                write!(
+                    f,
+                    "{} is the role of {}, which needs an entry of type {}",
+                    role.principal, role.used_by, role.kind
+                )?;
+                if role.kind == EntryType::Ec2 { write!(f, " with {AUTO_NODE_POLICY}") } else { Ok(()) }
+            }
         }
     }
 }
@@ -88,10 +93,16 @@ pub fn losses(before: &ClusterAccess, changes: &AccessChanges, aws_auth: &AwsAut
     let mut losses = Vec::new();
     for mapping in aws_auth.working().into_iter().filter(|_| before.mode != AuthMode::Api) {
         let key = mapping.principal.key();
-        let had_entry = before.entry_of(&key).is_some_and(|live| !live.is_dead);
-        match changes.entries_after.get(&key).map(|entry| entry.covers(mapping)) {
+        let had = before.entry_of(&key).and_then(LiveEntry::in_force);
+        // Where an earlier entry already gives less, on purpose, the row does not work today.
+        let is_at_stake = |after: &AccessEntry| {
+            had.is_none_or(|had| leaves_aws_auth && (had.covers(mapping).is_ok() || after.is_half_of(mapping)))
+        };
+        match changes.entries_after.get(&key).map(|after| (after, after.covers(mapping))) {
             None if leaves_aws_auth => losses.push(Loss::NoEntry(mapping.clone())),
-            Some(Err(lost)) if !had_entry => losses.push(Loss::Overridden { mapping: mapping.clone(), lost }),
+            Some((after, Err(lost))) if is_at_stake(after) => {
+                losses.push(Loss::Overridden { mapping: mapping.clone(), lost })
+            }
             _ => {}
         }
     }
@@ -105,11 +116,16 @@ pub fn losses(before: &ClusterAccess, changes: &AccessChanges, aws_auth: &AwsAut
         let is_lost = match (had, changes.entries_after.get(&key)) {
             (Some(_), None) => true,
             (None, None) => leaves_aws_auth,
-            (had, Some(entry)) => entry.kind != role.kind && had.is_none_or(|had| had.kind == role.kind),
+            (had, Some(entry)) => !serves(entry, role) && had.is_none_or(|had| serves(had, role)),
         };
         losses.extend(is_lost.then(|| Loss::NodeRole(role.clone())));
     }
     losses
+}
+
+fn serves(entry: &AccessEntry, role: &NodeRole) -> bool {
+    let has_policy = || entry.policies.keys().any(|arn| arn.ends_with(AUTO_NODE_POLICY));
+    entry.kind.serves(role.kind) && (role.kind != EntryType::Ec2 || has_policy())
 }
 
 /// The administrators that there are now, if none is left afterwards.
@@ -131,7 +147,7 @@ pub fn last_administrators(before: &ClusterAccess, changes: &AccessChanges, aws_
 pub fn already_overridden(before: &ClusterAccess, changes: &AccessChanges, aws_auth: &AwsAuth) -> Vec<String> {
     let shortfall = |mapping: &Mapping| {
         let key = mapping.principal.key();
-        before.entry_of(&key)?.in_force()?;
+        before.entry_of(&key)?.in_force()?.covers(mapping).err()?;
         let lost = changes.entries_after.get(&key)?.covers(mapping).err()?;
         Some(format!("{} (aws-auth line {}) lacks {lost}", mapping.principal, mapping.line))
     };

@@ -1,6 +1,7 @@
 //! A cluster's access as a set sees it, and the steps that change it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use aws_sdk_eks::types::{
     AccessScope, AccessScopeType, Cluster, FargateProfileStatus, NodegroupStatus, UpdateAccessConfigRequest,
@@ -128,9 +129,7 @@ impl Aws {
             AccessStep::RaiseMode(mode) => self.raise_mode(cluster, *mode, deadline).await,
             AccessStep::Create(entry) => self.create_entry(cluster, entry, new_entry_tags, deadline).await,
             AccessStep::Recreate { old, new } => {
-                let aws = self.uninterruptible();
-                aws.delete_entry(cluster, old, deadline).await?;
-                aws.create_entry(cluster, new, new_entry_tags, deadline).await
+                self.uninterruptible().recreate_entry(cluster, old, new, new_entry_tags, deadline).await
             }
             AccessStep::Tag { entry_arn, set } => {
                 self.tag_eks(entry_arn, &[(SET_TAG.to_owned(), set.clone())].into(), &[]).await
@@ -172,6 +171,29 @@ impl Aws {
         }
     }
 
+    /// If the new entry cannot be made, the old one comes back, unless it was dead.
+    async fn recreate_entry(
+        &self,
+        cluster: &str,
+        principal: &Principal,
+        new: &AccessEntry,
+        tags: &Tags,
+        deadline: Deadline,
+    ) -> Result<()> {
+        let old = match self.find_access_entry(cluster, principal.arn()).await? {
+            Some(old) if self.is_dead(&old).await? != Some(true) => Some(old),
+            _ => None,
+        };
+        self.delete_entry(cluster, principal, deadline).await?;
+        let created = self.create_entry(cluster, new, tags, deadline).await;
+        let (Err(error), Some(old)) = (&created, &old) else { return created };
+        let outcome = match self.create_entry(cluster, &old.as_declared(), &old.tags, deadline).await {
+            Ok(()) => format!("The {} entry of {principal} was put back.", old.entry.kind),
+            Err(also) => format!("{principal} now has no entry, because putting the old one back failed too: {also}"),
+        };
+        Err(Error::Failed(format!("{error}\n{outcome}")))
+    }
+
     /// A new entry overrides its aws-auth row at once, and its policies take further calls. So an
     /// interrupt waits for them, and if one fails the entry goes, which brings the row back.
     async fn create_entry(&self, cluster: &str, entry: &AccessEntry, tags: &Tags, deadline: Deadline) -> Result<()> {
@@ -187,10 +209,16 @@ impl Aws {
             .set_tags(Some(tags.clone().into_iter().collect()))
             .client_request_token(request_token());
         if let Err(error) = aws.eks_write("CreateAccessEntry", deadline, || request.clone().send()).await {
-            // Only the reply may have been lost.
-            match aws.find_access_entry(cluster, principal.arn()).await {
-                Ok(Some(live)) if live.tags.get(SET_TAG) == tags.get(SET_TAG) && live.entry.policies.is_empty() => {}
-                _ => return Err(error),
+            // Only the reply may have been lost. After a plain refusal, one look is enough.
+            let patience = deadline.at_most(if error.is_transient() { ENTRY_LAG } else { Duration::ZERO });
+            match aws.wait_for("the entry", patience, || aws.find_access_entry(cluster, principal.arn())).await {
+                Ok(live) if live.tags.get(SET_TAG) == tags.get(SET_TAG) && live.entry.policies.is_empty() => {}
+                Ok(_) | Err(Error::TimedOut { .. }) => return Err(error),
+                Err(_) => {
+                    return Err(Error::Failed(format!(
+                        "{error}\nThe entry of {principal} may exist without its policies. Apply again now."
+                    )));
+                }
             }
         }
         let admin = cluster_admin_policy(principal.partition());
@@ -240,7 +268,7 @@ impl Aws {
 }
 
 /// Changes to entries take some seconds to show.
-const ENTRY_LAG: std::time::Duration = std::time::Duration::from_secs(10);
+const ENTRY_LAG: Duration = Duration::from_secs(10);
 
 /// The name that EKS generates is never sent back.
 fn own_user_name(entry: &AccessEntry) -> Option<String> {

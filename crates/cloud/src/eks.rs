@@ -102,7 +102,8 @@ impl Aws {
         self.check_not_stopped()?;
         let iam_deadline = deadline.at_most(IAM_LAG);
         let will_pass = |error: &Error| error.is_busy() || (error.may_be_iam_lag() && !iam_deadline.has_passed());
-        self.insist(deadline, will_pass, || self.eks_call(operation, &send)).await
+        // Boxed, or the futures of its callers nest deeper than the compiler allows.
+        Box::pin(self.insist(deadline, will_pass, || self.eks_call(operation, &send))).await
     }
 
     pub async fn find_cluster(&self, name: &str) -> Result<Option<Cluster>> {

@@ -78,6 +78,11 @@ impl EntryType {
         self != Self::Standard
     }
 
+    /// Whether nodes that need `needed` work with this type. A Windows entry has all the groups of a Linux one.
+    pub fn serves(self, needed: Self) -> bool {
+        self == needed || (self, needed) == (Self::Ec2Windows, Self::Ec2Linux)
+    }
+
     /// The groups of the aws-auth row that this type replaces. EKS lets nobody add to such a type.
     pub(crate) fn node_groups(self) -> Option<&'static [&'static str]> {
         match self {
@@ -96,6 +101,16 @@ impl fmt::Display for EntryType {
 }
 
 impl LiveEntry {
+    /// Without the values that EKS generated, which it refuses to be sent.
+    pub fn as_declared(&self) -> AccessEntry {
+        let bare = AccessEntry::new(self.entry.principal.clone(), self.entry.kind);
+        if bare.kind.is_node() {
+            return AccessEntry { policies: self.entry.policies.clone(), ..bare };
+        }
+        let user_name = self.entry.user_name.clone().filter(|name| *name != bare.effective_user_name());
+        AccessEntry { user_name, ..self.entry.clone() }
+    }
+
     pub fn in_force(&self) -> Option<&AccessEntry> {
         (!self.is_dead).then_some(&self.entry)
     }
@@ -138,7 +153,7 @@ impl AccessEntry {
         let mut lost = Vec::new();
         let node_type = mapping.node_type();
         match (node_type, mapping.resolved_user_name()) {
-            (Some(kind), _) if kind != self.kind => {
+            (Some(kind), _) if !self.kind.serves(kind) => {
                 lost.push(format!("the right to join as a node (the type must be {kind}, not {})", self.kind));
             }
             (None, Some(name)) if name != self.effective_user_name() => {
@@ -155,6 +170,13 @@ impl AccessEntry {
             }
         }
         if lost.is_empty() { Ok(()) } else { Err(lost.join(" and ")) }
+    }
+
+    /// Whether it is all that `mapping` needs but for the admin policy, as an apply that was killed
+    /// between the two calls leaves it.
+    pub fn is_half_of(&self, mapping: &Mapping) -> bool {
+        let policies = [(cluster_admin_policy(self.principal.partition()), Scope::Cluster)].into();
+        mapping.is_admin() && self.policies.is_empty() && Self { policies, ..self.clone() }.covers(mapping).is_ok()
     }
 
     /// What EKS is known to refuse in a request for it: the key at fault, then the cause and the fix.

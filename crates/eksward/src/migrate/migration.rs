@@ -153,6 +153,11 @@ impl Migration {
             self.absent.insert(mapping.principal.clone());
             return Some((Outcome::Inert, reason));
         };
+        if live.entry.is_half_of(mapping) {
+            let reason = "Its entry overrides it and lacks only the admin policy, as if an apply had stopped halfway. \
+                          Add the policy to the entry, or remove the row.";
+            return Some((Outcome::Blocked, reason.to_owned()));
+        }
         let reason = match live.entry.covers(mapping) {
             Ok(()) => "Its entry exists already, and covers it.".to_owned(),
             Err(lost) => {
@@ -191,7 +196,7 @@ impl Migration {
         let planned = keys(self.entries.iter().map(|planned| &planned.entry.principal).collect());
         let mut left = Vec::new();
         for live in situation.entries() {
-            let (entry, key) = (as_declared(live), live.entry.principal.key());
+            let (entry, key) = (live.as_declared(), live.entry.principal.key());
             // A set's name has no colon, so a tag with one marks what a destroyed set left.
             let owner = live.tags.get(SET_TAG).map(String::as_str).filter(|name| !name.contains(':'));
             let is_wanted = owner.map_or(entry.is_admin() || mapped.contains(&key), |name| name == DEFAULT_SET);
@@ -226,9 +231,14 @@ impl Migration {
         let notes = [
             (
                 is_creator_unknown && any(|entry| !entry.is_admin() && !entry.kind.is_node()),
-                "If the creator is among the entries that are not administrators, applying this demotes it.",
+                "If the creator is among the entries that are not administrators, the apply stops to ask.",
             ),
             (!has_admin, "No entry here is an administrator."),
+            (
+                situation.live.is_none() && any(|_| true),
+                "This takes it that the cluster has no entries yet. One that overrides a row today would get that \
+                 row's access back. Give --cluster NAME to compare.",
+            ),
             (
                 situation.live.is_none() && any(|entry| entry.principal.is_role()),
                 "aws-auth hides a role's path, and an entry needs the real ARN. Add any paths, or give --cluster \
@@ -247,14 +257,4 @@ impl Migration {
         ];
         self.notes.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()));
     }
-}
-
-/// Without the values that EKS generated, which it refuses to be sent.
-fn as_declared(live: &LiveEntry) -> AccessEntry {
-    let bare = AccessEntry::new(live.entry.principal.clone(), live.entry.kind);
-    if bare.kind.is_node() {
-        return AccessEntry { policies: live.entry.policies.clone(), ..bare };
-    }
-    let user_name = live.entry.user_name.clone().filter(|name| *name != bare.effective_user_name());
-    AccessEntry { user_name, ..live.entry.clone() }
 }

@@ -54,6 +54,9 @@ impl Run<'_> {
                 let fresh = job.read_aws_auth(&seen.cluster).await?;
                 reading = Some(fresh).filter(|fresh| !is_stale || matches!(fresh, Reading::Live(_))).or(reading);
             }
+            if done == Some(Phase::EnableEntries) {
+                guard::refuse_demoting_the_creator(job, &seen)?;
+            }
             // The plan has already given the warnings.
             guard::judge(job, &seen, reading.as_ref(), &mut Diagnostics::default())?;
             let Some((phase, steps)) = seen.changes.phases.first_key_value() else { return Ok(()) };
@@ -148,9 +151,8 @@ impl Run<'_> {
                 }
                 _ => None,
             };
-            job.aws
-                .run_access_step(job.cluster, handover.as_ref().unwrap_or(step), &self.new_entry_tags, self.deadline)
-                .await?;
+            let step = handover.as_ref().unwrap_or(step);
+            Box::pin(job.aws.run_access_step(job.cluster, step, &self.new_entry_tags, self.deadline)).await?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Refuses a change of mode or entries that would lock someone out.
 
 use checks::{Loss, already_overridden, losses};
-use model::{AuthMode, AwsAuth, Phase};
+use model::{AccessEntry, AuthMode, AwsAuth, Phase, Principal, effective_access};
 use tfplugin::{Diagnostic, Diagnostics};
 
 use super::job::{Asker, Job, Reading, Seen};
@@ -48,6 +48,17 @@ pub fn judge(
         return Err(refuse_losses(job, &certain));
     }
 
+    let enables_entries = seen.changes.phases.contains_key(&Phase::EnableEntries);
+    let after = effective_access(seen.changes.mode_after, aws_auth, seen.changes.entries_after.values(), None);
+    let is_settled = job.set.pending.is_empty()
+        && !accepted.is_given()
+        && !accepted.is_unknown()
+        && !matches!(reading, Some(Reading::Pending));
+    if enables_entries && job.set.exclusive && is_settled && after.admins().next().is_none() {
+        let detail = "The set is exclusive, so it would delete the entry that EKS makes for the cluster's creator, and no other administrator is known. Declare one.";
+        return Err(Diagnostic::error(format!("This change would cut access to cluster {cluster:?}"), detail));
+    }
+
     let mut warn = |summary: &str, detail: &str, lines: String| {
         if !lines.is_empty() {
             diagnostics.push(Diagnostic::warning(format!("{summary} cluster {cluster:?}"), format!("{detail}{lines}")));
@@ -73,7 +84,8 @@ pub fn judge(
             bullets(voided),
         );
     }
-    let unattributed = seen.changes.deleted().filter_map(|principal| seen.access.entry_of(&principal.key()));
+    let ending = seen.changes.deleted().chain(seen.changes.created().map(|entry| &entry.principal));
+    let unattributed = ending.filter_map(|principal| seen.access.entry_of(&principal.key()));
     let unattributed = unattributed
         .filter(|live| seen.access.may_be_in_use(live) && seen.access.node_role(&live.entry.principal.key()).is_none());
     let lines = bullets(unattributed.map(|live| format!("{} ({})", live.entry.principal, live.entry.kind)));
@@ -85,6 +97,31 @@ pub fn judge(
     Ok(())
 }
 
+/// Only once EKS has made the creator's entry does it show who that is.
+pub fn refuse_demoting_the_creator(job: &Job<'_>, seen: &Seen) -> Result<(), Diagnostic> {
+    let accepted = job.object.get("accept_access_loss").to_strings().unwrap_or_default();
+    let administrators = seen.access.entries.iter().map(|live| &live.entry).filter(|entry| entry.is_admin());
+    let mut demoted = administrators
+        .filter(|entry| job.set.entries.get(&entry.principal.key()).is_some_and(|(_, it)| !it.is_admin()));
+    let is_accepted = |principal: &Principal| {
+        accepted.iter().any(|it| Principal::parse_caller(it).is_ok_and(|it| it.key() == principal.key()))
+    };
+    let Some(creator) = demoted.find(|entry| !is_accepted(&entry.principal)).map(|entry| &entry.principal) else {
+        return Ok(());
+    };
+    let detail = format!(
+        "{creator} created the cluster, and so has always been an administrator, but the set gives it less. The cluster is now in API_AND_CONFIG_MAP mode, and nobody has lost anything.\n\nGive it AmazonEKSClusterAdminPolicy, or if the loss is intended, set accept_access_loss = [\"{creator}\"]."
+    );
+    Err(Diagnostic::error(format!("This change would demote the creator of cluster {:?}", job.cluster), detail)
+        .at("entries"))
+}
+
+pub fn permissions(entry: &AccessEntry) -> String {
+    let policies: Vec<&str> = entry.policies.keys().filter_map(|arn| arn.rsplit('/').next()).collect();
+    let (name, groups) = (entry.effective_user_name(), Vec::from_iter(&entry.groups));
+    format!("type {}, username {name:?}, groups {groups:?} and policies {policies:?}", entry.kind)
+}
+
 fn refuse_conflicts(job: &Job<'_>, seen: &Seen) -> Result<(), Diagnostic> {
     let lines = bullets(seen.changes.conflicts.iter().map(|live| {
         let whose = match live.owner() {
@@ -93,15 +130,7 @@ fn refuse_conflicts(job: &Job<'_>, seen: &Seen) -> Result<(), Diagnostic> {
             None if seen.access.mode == AuthMode::ConfigMap => "will be made by EKS".to_owned(),
             None => "was made elsewhere".to_owned(),
         };
-        let (entry, policies) = (&live.entry, live.entry.policies.keys().filter_map(|arn| arn.rsplit('/').next()));
-        format!(
-            "{}: the entry {whose}, with type {}, username {:?}, groups {:?} and policies {:?}",
-            entry.principal,
-            entry.kind,
-            entry.effective_user_name(),
-            Vec::from_iter(&entry.groups),
-            Vec::from_iter(policies)
-        )
+        format!("{}: the entry {whose}, with {}", live.entry.principal, permissions(&live.entry))
     }));
     if lines.is_empty() {
         return Ok(());
@@ -141,7 +170,7 @@ fn refuse_losses(job: &Job<'_>, losses: &[Loss]) -> Diagnostic {
     let ways = match job.asker {
         Asker::Cluster => pointer_to_access_set(job),
         Asker::AccessSet => format!(
-            "Give each an entry that keeps its access. If another resource is to make the entry, apply that first and this change in a second apply. If the loss is intended, set\n  accept_access_loss = [{}]",
+            "Give each an entry that keeps its access. If another resource is to make the entry, apply that first and this change in a second apply. If the loss is intended, or no entry can express the row, set this for one apply:\n  accept_access_loss = [{}]",
             names.join(", ")
         ),
     };

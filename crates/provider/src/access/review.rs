@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use checks::needs_aws_auth;
 use cloud::Lookup;
-use model::{AccessEntry, AccessSet, AccessStep, AuthMode, Phase, Principal, Scope};
+use model::{AccessEntry, AccessSet, AccessStep, AuthMode, LiveEntry, Phase, Principal, Scope};
 use tfplugin::{Diagnostic, Diagnostics, likely_spelling};
 
 use super::job::{Asker, Job, Seen};
@@ -58,6 +58,19 @@ pub async fn review(job: &Job<'_>, before: &AccessSet, diagnostics: &mut Diagnos
         bullets(seen.changes.deleted().filter(is_unexpected)),
         diagnostics,
     );
+    let is_changed = |live: &&LiveEntry| {
+        !set.owns(live) && set.entries.get(&live.entry.principal.key()).is_some_and(|(_, it)| !live.fulfils(it))
+    };
+    let adopted = bullets(
+        entries
+            .iter()
+            .filter(is_changed)
+            .map(|live| format!("{}, now with {}", live.entry.principal, guard::permissions(&live.entry))),
+    );
+    if !adopted.is_empty() {
+        let detail = format!("The set takes over these entries, and gives them what it declares instead:{adopted}");
+        diagnostics.push(Diagnostic::warning(format!("Existing entries of cluster {cluster:?} will change"), detail));
+    }
     let removals = removals(&seen);
     if !removals.is_empty() {
         diagnostics.push(Diagnostic::warning(format!("Access will be removed from cluster {cluster:?}"), removals));
@@ -147,6 +160,9 @@ fn mode_change(job: &Job<'_>, seen: &Seen) -> String {
         }
         if !job.set.adopt_existing && !job.set.entries.is_empty() {
             text += "\n\nIf the set declares the creator with other permissions, it needs adopt_existing = true.";
+        }
+        if job.set.entries.values().any(|(_, entry)| !entry.is_admin() && !entry.kind.is_node()) {
+            text += "\n\nIf the set gives the creator less than administration, the apply stops after the first step.";
         }
     }
     text

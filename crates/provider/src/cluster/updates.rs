@@ -40,6 +40,8 @@ pub fn updates(difference: &Difference<'_>) -> Vec<Update> {
     let in_order = [
         config(Setting::DeletionProtection, &["deletion_protection"]),
         config(Setting::Logging, &["enabled_cluster_log_types"]),
+        // Its guard reads aws-auth, which new endpoints may put out of reach. Auto Mode and hybrid nodes need it too.
+        mode.map(Update::Mode),
         // A group that admits a client must be there before the public endpoint closes.
         config(Setting::Network, &NETWORK),
         config(Setting::Endpoints, &ENDPOINTS),
@@ -49,8 +51,6 @@ pub fn updates(difference: &Difference<'_>) -> Vec<Update> {
         config(Setting::UpgradePolicy, &["upgrade_policy.support_type"]),
         difference.in_any(&["encryption_config"]).then_some(Update::Encryption),
         config(Setting::ZonalShift, &["zonal_shift_config.enabled"]),
-        mode.map(Update::Mode),
-        // These two need access entries, so they follow the mode.
         config(Setting::AutoMode, &auto_mode),
         config(Setting::RemoteNetworks, &["remote_network_config"]),
     ];
