@@ -14,6 +14,8 @@ under_both_engines!(
     replacement_is_refused_unless_allowed,
     an_interrupted_create_is_kept_and_a_taint_cannot_replace_it,
     creation_flags_never_replace,
+    an_interrupted_update_is_finished_by_the_next_apply,
+    public_ranges_wait_until_the_public_endpoint_is_on,
     the_mode_is_a_minimum,
     outlasts_iam_lag_lost_replies_and_eks_own_updates,
     failures_give_eks_reasons_and_record_what_happened,
@@ -206,6 +208,33 @@ fn an_interrupted_create_is_kept_and_a_taint_cannot_replace_it(engine: Engine) {
     workspace.run(&["taint", ADDRESS]).exits(0);
     workspace.run(&["destroy", "-auto-approve", "-refresh=false"]).exits(0);
     aws.assert_is_as_new();
+}
+
+fn an_interrupted_update_is_finished_by_the_next_apply(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::applied(engine, &aws, &cluster("", "version = \"1.32\""));
+    aws.control("settings", json!({"operation_millis": 4000}));
+    let applying = workspace.write(&cluster("", "version = \"1.33\"")).spawn(&["apply", "-auto-approve"]);
+    Aws::wait_until("the upgrade has begun", || aws.has_seen("UpdateClusterVersion"));
+    workspace.interrupt(applying);
+    workspace.converges();
+    assert_eq!(aws.cluster()["version"], "1.33");
+}
+
+fn public_ranges_wait_until_the_public_endpoint_is_on(engine: Engine) {
+    let aws = Aws::sandbox();
+    let with = |public: bool, range: &str| {
+        cluster(
+            &format!(
+                "endpoint_private_access = true\nendpoint_public_access = {public}\npublic_access_cidrs = [\"{range}\"]"
+            ),
+            "",
+        )
+    };
+    let workspace = Workspace::applied(engine, &aws, &with(false, "0.0.0.0/0"));
+    workspace.write(&with(false, "8.8.8.0/24")).plans_nothing();
+    workspace.write(&with(true, "8.8.8.0/24")).converges();
+    assert_eq!(aws.cluster()["resourcesVpcConfig"]["publicAccessCidrs"], json!(["8.8.8.0/24"]));
 }
 
 fn creation_flags_never_replace(engine: Engine) {

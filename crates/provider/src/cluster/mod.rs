@@ -108,12 +108,15 @@ impl Resource for Cluster {
     async fn update(&self, call: &mut Call<'_>, prior: &Value, planned: &Value) -> Result<Value> {
         let (name, deadline) = (text(prior, "id"), UPDATE.start(planned));
         let live = self.read(call, prior).await?.ok_or_else(|| vanished(self.noun(), name))?;
-        let updates = updates(&Difference { prior, planned, live: &live });
-        if updates.is_empty() {
-            return Ok(live);
-        }
-        for update in updates {
-            run_update(&call.aws, &self.0, update, planned, deadline).await?;
+        let needed = |live: &Value| updates(&Difference { prior, planned, live });
+        for update in needed(&live) {
+            match run_update(&call.aws, &self.0, update, planned, deadline).await {
+                // An interrupted run asked for the same, and it finished while this one waited its turn.
+                Err(Failure::Aws(error))
+                    if error.is("InvalidParameterException")
+                        && self.read(call, prior).await?.is_some_and(|now| !needed(&now).contains(&update)) => {}
+                outcome => outcome?,
+            }
         }
         self.read(call, prior).await?.ok_or_else(|| vanished(self.noun(), name))
     }

@@ -71,6 +71,12 @@ fn validate_endpoints(config: &Value, diagnostics: &mut Diagnostics) {
 
 pub async fn plan(plan: &mut Plan<'_>) -> Result<()> {
     plan.treat_empty_as_omitted(PUBLIC_RANGES);
+    // While the public endpoint stays off its ranges mean nothing, and EKS need not report them as sent.
+    let is_private_only = |cluster: &Value| cluster.at(ENDPOINTS[1]).as_bool() == Some(false);
+    if is_private_only(plan.prior) && is_private_only(&plan.planned) && plan.planned.at(PUBLIC_RANGES).is_wholly_known()
+    {
+        plan.planned.put(PUBLIC_RANGES, plan.prior.at(PUBLIC_RANGES));
+    }
     if plan.prior.get("encryption_config").is_given()
         && plan.planned.get("encryption_config") == &Value::List(Vec::new())
     {

@@ -118,7 +118,7 @@ fn vpc_config() -> Block {
             Attribute::optional_computed(
                 "public_access_cidrs",
                 strings(),
-                "Who may use the public endpoint. EKS starts with `0.0.0.0/0`.",
+                "Who may use the public endpoint; a change waits until that is on. EKS starts with `0.0.0.0/0`.",
             )
             .checked(|text| network(text).map(drop)),
             Attribute::computed("cluster_security_group_id", Type::String, "The security group that EKS created."),
