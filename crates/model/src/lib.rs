@@ -14,6 +14,7 @@ mod quota;
 mod reach;
 mod rule;
 mod rule_set;
+mod site;
 mod snapshot;
 mod traffic;
 
@@ -31,5 +32,6 @@ pub use rule::{
     Direction, Family, GroupId, Invalid, Peer, PeerKind, PendingRule, PrefixListId, Rule, check_description, parse_cidr,
 };
 pub use rule_set::{Declared, RuleChanges, RuleSet, Step};
+pub use site::{Location, Site};
 pub use snapshot::{Cluster, Compute, OtherInterfaces, PublicEndpoint, Snapshot};
 pub use traffic::{Protocol, Traffic, TrafficError};
