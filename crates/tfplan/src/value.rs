@@ -1,0 +1,145 @@
+//! Values as a plan has them, with every kind of "not known" kept apart.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub type Map = BTreeMap<String, Value>;
+
+/// Cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(Arc<str>),
+    /// A list, set, tuple or series of nested blocks. Its length is known.
+    List(Arc<[Value]>),
+    /// A map, object or nested block. Its keys are known.
+    Map(Arc<Map>),
+    /// The content is discarded on reading, so that nothing can print it.
+    Sensitive,
+    /// Exactly the value that an attribute of another instance will have.
+    Symbol(Arc<Symbol>),
+    /// The configuration is known to leave it unset, and the provider chooses it during apply.
+    /// Examples: `id`, or `ingress` of a group with no inline rules. Other instances see a `Symbol`.
+    Computed,
+    /// Could be anything, null included. Holds the reason.
+    Unknown(Arc<str>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol {
+    /// Of an instance, such as `module.eks.aws_security_group.node[0]`.
+    pub address: String,
+    /// Such as `id` or `vpc_config[0].cluster_security_group_id`.
+    pub path: String,
+}
+
+impl fmt::Display for Symbol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.address, self.path)
+    }
+}
+
+impl Value {
+    pub fn string(text: impl AsRef<str>) -> Self {
+        Self::String(text.as_ref().into())
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::List(items.into_iter().collect())
+    }
+
+    pub fn map(entries: impl IntoIterator<Item = (String, Self)>) -> Self {
+        Self::Map(Arc::new(entries.into_iter().collect()))
+    }
+
+    pub fn unknown(reason: impl AsRef<str>) -> Self {
+        Self::Unknown(reason.as_ref().into())
+    }
+
+    pub fn symbol(address: impl Into<String>, path: impl Into<String>) -> Self {
+        Self::Symbol(Arc::new(Symbol { address: address.into(), path: path.into() }))
+    }
+
+    /// A missing key is null. What is not known stands for all of its parts.
+    pub fn get(&self, key: &str) -> &Self {
+        match self {
+            Self::Map(map) => map.get(key).unwrap_or(&Self::Null),
+            _ if self.is_opaque() => self,
+            _ => &Self::Null,
+        }
+    }
+
+    /// The only block of its kind, such as `vpc_config`, or null. Otherwise like [`Self::get`].
+    pub fn block(&self, name: &str) -> &Self {
+        match self.get(name) {
+            Self::List(items) => items.first().unwrap_or(&Self::Null),
+            other => other,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    /// Converts as the language does, so `"true"` counts.
+    pub fn as_bool(&self) -> Option<bool> {
+        match self {
+            Self::Bool(it) => Some(*it),
+            Self::String(text) => text.parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// Converts as the language does, so `"443"` counts.
+    pub fn as_f64(&self) -> Option<f64> {
+        match self {
+            Self::Number(it) => Some(*it),
+            Self::String(text) => text.parse().ok().filter(|it: &f64| it.is_finite()),
+            _ => None,
+        }
+    }
+
+    pub fn as_i64(&self) -> Option<i64> {
+        self.as_f64().filter(|it| it.fract() == 0.0).map(|it| it as i64)
+    }
+
+    pub fn as_list(&self) -> Option<&[Self]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// Sensitive, a symbol, computed or unknown. Says nothing of a collection's elements.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self, Self::Sensitive | Self::Symbol(_) | Self::Computed | Self::Unknown(_))
+    }
+
+    /// The first part that is opaque, at any depth.
+    pub fn first_opaque(&self) -> Option<&Self> {
+        match self {
+            Self::List(items) => items.iter().find_map(Self::first_opaque),
+            Self::Map(map) => map.values().find_map(Self::first_opaque),
+            _ => self.is_opaque().then_some(self),
+        }
+    }
+
+    /// Why an opaque value cannot be read, as a clause.
+    pub fn why_opaque(&self) -> Option<String> {
+        match self {
+            Self::Sensitive => Some("the value is sensitive".into()),
+            Self::Symbol(symbol) => Some(format!("{symbol} is known only after apply")),
+            Self::Computed => Some("the value is known only after apply".into()),
+            Self::Unknown(reason) => Some(reason.to_string()),
+            _ => None,
+        }
+    }
+}
