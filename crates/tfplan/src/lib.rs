@@ -2,15 +2,25 @@
 //!
 //! Internal to eksward, with no stable interface.
 
+mod address;
+mod configuration;
+mod document;
 mod error;
+mod formats;
+mod load;
 mod loaded;
+mod references;
 mod value;
 
 pub use error::Error;
+pub use load::load;
 pub use loaded::{Action, IgnoredInput, Instance, Kind, Loaded, Location, Note, NoteKind};
 pub use value::{Map, Symbol, Value};
 
 pub const MAX_BYTES: usize = 512 << 20;
+
+/// Of JSON, which is its parser's limit, and of the values that the configuration builds.
+pub const MAX_NESTING: usize = 128;
 
 /// Whether instances of this resource or data source type are kept.
 pub fn is_relevant(type_name: &str) -> bool {

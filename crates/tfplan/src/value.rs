@@ -132,6 +132,24 @@ impl Value {
         }
     }
 
+    pub(crate) fn has_unknowns(&self) -> bool {
+        match self {
+            Self::List(items) => items.iter().any(Self::has_unknowns),
+            Self::Map(map) => map.values().any(Self::has_unknowns),
+            _ => matches!(self, Self::Unknown(_)),
+        }
+    }
+
+    pub(crate) fn replace_unknowns(&self, with: &Self) -> Self {
+        match self {
+            Self::Unknown(_) => with.clone(),
+            _ if !self.has_unknowns() => self.clone(),
+            Self::List(items) => Self::list(items.iter().map(|it| it.replace_unknowns(with))),
+            Self::Map(map) => Self::map(map.iter().map(|(key, it)| (key.clone(), it.replace_unknowns(with)))),
+            _ => self.clone(),
+        }
+    }
+
     /// Why an opaque value cannot be read, as a clause.
     pub fn why_opaque(&self) -> Option<String> {
         match self {

@@ -1,0 +1,77 @@
+//! A plan or state with its envelope decoded. Values are decoded only when they are asked for.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::address::{self, Key};
+use crate::configuration::ModuleOutline;
+use crate::{Action, Error, Kind, Value};
+
+pub struct Document<'a> {
+    pub kind: Kind,
+    pub records: Vec<Record<'a>>,
+    pub variables: BTreeMap<String, Value>,
+    /// Plan JSON has one.
+    pub outline: Option<ModuleOutline<'a>>,
+    /// `None` where the engine does not say.
+    pub is_complete: Option<bool>,
+    /// Indices of the records that exist after apply, by the address of their block.
+    blocks: HashMap<String, Vec<usize>>,
+}
+
+/// Gives the values before and after. What is not known yet is `Value::Unknown`.
+pub type Decode<'a> = Box<dyn Fn() -> Result<(Value, Value), Error> + 'a>;
+
+pub struct Record<'a> {
+    pub module: String,
+    pub is_data: bool,
+    pub type_name: String,
+    pub name: String,
+    pub key: Key,
+    pub action: Action,
+    pub action_reason: Option<String>,
+    pub replace_paths: Vec<String>,
+    pub decode: Decode<'a>,
+}
+
+impl Record<'_> {
+    pub fn block_name(&self) -> String {
+        address::block_name(self.is_data, &self.type_name, &self.name)
+    }
+
+    pub fn address(&self) -> String {
+        address::within(&self.module, format_args!("{}{}", self.block_name(), self.key))
+    }
+
+    pub fn exists_before(&self) -> bool {
+        !matches!(self.action, Action::Create | Action::Read)
+    }
+
+    pub fn exists_after(&self) -> bool {
+        !matches!(self.action, Action::Delete | Action::Forget)
+    }
+}
+
+impl<'a> Document<'a> {
+    /// State has no changes. In a plan, `prior` adds the data sources that were read while planning.
+    pub fn new(kind: Kind, changes: Vec<Record<'a>>, prior: Vec<Record<'a>>) -> Self {
+        let changed: HashSet<String> = changes.iter().map(Record::address).collect();
+        let mut records = changes;
+        records.extend(prior.into_iter().filter(|record| !changed.contains(&record.address())));
+        // A whole plan lists every managed instance, even those that stay as they are.
+        let skips_some = kind != Kind::State && records.iter().skip(changed.len()).any(|record| !record.is_data);
+        let mut blocks: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, record) in records.iter().enumerate().filter(|(_, record)| record.exists_after()) {
+            blocks.entry(address::within(&record.module, record.block_name())).or_default().push(index);
+        }
+        let is_complete = skips_some.then_some(false);
+        Self { kind, records, variables: BTreeMap::new(), outline: None, is_complete, blocks }
+    }
+
+    pub fn instances_of(&self, module: &str, block_name: &str) -> &[usize] {
+        self.blocks.get(&address::within(module, block_name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.is_complete == Some(false)
+    }
+}
