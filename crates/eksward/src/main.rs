@@ -1,6 +1,7 @@
 //! The `eksward` command. When an engine starts it, it is the provider instead.
 
 mod access;
+mod completions;
 mod demo;
 mod install;
 mod local_aws;
@@ -33,6 +34,8 @@ enum Command {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    /// Print the script that completes eksward's arguments in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run a local stand-in for AWS, and print the environment that points at it
     Sandbox {
         /// The port on 127.0.0.1 [default: any free one]
@@ -74,6 +77,7 @@ async fn run() -> anyhow::Result<ExitCode> {
     }
     match Cli::parse().command {
         Command::Install { dir } => install::run(dir)?,
+        Command::Completions { shell } => completions::run(shell)?,
         Command::Sandbox { port, upstream } => local_aws::run(port, upstream).await?,
         Command::Demo { engine } => demo::run(engine).await?,
         Command::Migrate(args) => return migrate::run(args).await,
