@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's commands, each of which first installs the tools that it needs.
 
+mod bench_check;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use crate::tools::Tools;
 const USAGE: &str = "usage: cargo xtask COMMAND
   demo          build a private cluster on the sandbox with OpenTofu
   test [ARGS]   run every test; ARGS go to `cargo test`
+  bench-check   measure `eksward check` against trivy, and on large plans
   fmt [-check]  format the configurations with OpenTofu
   docs          write the reference pages from the schema";
 
@@ -26,9 +28,14 @@ fn main() -> Result<()> {
             run(cargo().args(["run", "--locked", "--bin", "eksward", "--", "demo", "--engine"]).arg(tofu).args(rest))
         }
         "test" => run(cargo().args(["test", "--locked", "--workspace"]).args(rest).envs(tools.for_tests()?)),
+        "bench-check" => bench_check::bench(&tools, rest),
         "fmt" => {
             let mut tofu = Command::new(tools.opentofu()?);
-            run(tofu.args(["fmt", "-recursive", "-diff"]).args(rest).args(["examples", "tests"]).current_dir(root()))
+            run(tofu
+                .args(["fmt", "-recursive", "-diff"])
+                .args(rest)
+                .args(["bench", "examples", "tests"])
+                .current_dir(root()))
         }
         "docs" => {
             run(cargo().args(["test", "--locked", "--workspace", "--test", "reference"]).env("EKSWARD_WRITE_DOCS", "1"))

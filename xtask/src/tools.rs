@@ -15,6 +15,7 @@ const TERRAFORM: &str = "terraform==1.15.5";
 const AWS_PROVIDER: &str = "terraform-provider-aws==6.46.0";
 const KUBERNETES: &str = "kubernetes-server==1.34.3";
 const ETCD: &str = "etcd==3.4.16";
+const TRIVY: &str = "trivy==0.70.0";
 
 pub struct Tools(PathBuf);
 
@@ -27,12 +28,21 @@ impl Tools {
         Ok(self.conda(OPENTOFU)?.join("bin/tofu"))
     }
 
+    /// The `hashicorp` folder of a filesystem mirror.
+    pub fn aws_provider(&self) -> Result<PathBuf> {
+        Ok(self.conda(AWS_PROVIDER)?.join("plugins/registry.terraform.io/hashicorp"))
+    }
+
+    pub fn trivy(&self) -> Result<PathBuf> {
+        Ok(self.conda(TRIVY)?.join("bin/trivy"))
+    }
+
     /// The variables through which the tests find their tools.
     pub fn for_tests(&self) -> Result<Vec<(&'static str, PathBuf)>> {
         Ok(vec![
             ("EKSWARD_TOFU", self.opentofu()?),
             ("EKSWARD_TERRAFORM", self.conda(TERRAFORM)?.join("bin/terraform")),
-            ("EKSWARD_AWS_PROVIDER", self.conda(AWS_PROVIDER)?.join("plugins/registry.terraform.io/hashicorp")),
+            ("EKSWARD_AWS_PROVIDER", self.aws_provider()?),
             ("EKSWARD_KUBE_APISERVER", self.conda(KUBERNETES)?.join("bin/kube-apiserver")),
             ("EKSWARD_ETCD", self.conda(ETCD)?.join("bin/etcd")),
             ("EKSWARD_MOTO", self.pip(MOTO)?.join("bin/moto_server")),

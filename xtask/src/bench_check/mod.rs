@@ -1,0 +1,98 @@
+//! `cargo xtask bench-check`: `eksward check` against trivy, then on plans of up to 100 MB.
+
+mod measure;
+mod planner;
+mod scale;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use self::measure::{Cost, median_cost};
+use self::planner::Planner;
+use self::scale::{Scaled, Shape};
+use crate::tools::Tools;
+use crate::{cargo, root, run};
+
+const SIZES_MB: [u64; 5] = [1, 10, 25, 50, 100];
+
+/// The one argument, if any, is a binary to measure instead of a new release build.
+pub fn bench(tools: &Tools, arguments: &[String]) -> Result<()> {
+    let eksward = match arguments.first() {
+        Some(binary) => std::path::absolute(binary)?,
+        None => release_build()?,
+    };
+    let scratch = tempfile::tempdir()?;
+    let planner = Planner::start(tools, &eksward, scratch.path())?;
+    let per_rule = planner.create_plan(Shape::PerRule.folder())?;
+    let clusters = planner.create_plan(Shape::Clusters.folder())?;
+    drop(planner);
+
+    against_trivy(&eksward, &tools.trivy()?, &per_rule, scratch.path())?;
+    growth(&eksward, Shape::PerRule, &per_rule)?;
+    growth(&eksward, Shape::Clusters, &clusters)
+}
+
+fn release_build() -> Result<PathBuf> {
+    let target = root().join("target");
+    run(cargo().args(["build", "--locked", "--release", "--bin", "eksward", "--target-dir"]).arg(&target))?;
+    Ok(target.join("release/eksward"))
+}
+
+/// Run in the plan's folder, where it finds the source.
+fn check(eksward: &Path, plan: &Path) -> Command {
+    let mut command = Command::new(eksward);
+    command.env_clear().current_dir(plan.parent().unwrap_or(plan)).arg("check").arg(plan).args(["--format", "json"]);
+    command
+}
+
+/// A fast run that gave up proves nothing. Under a low quota, it must find every group that has about 50 rules.
+fn ensure_decided(eksward: &Path, plan: &Path, full_groups: u64) -> Result<()> {
+    let settings = plan.with_file_name("low-quota.toml");
+    std::fs::write(&settings, "rule_quota = 45")?;
+    let output = check(eksward, plan).arg("--config").arg(settings).stderr(Stdio::inherit()).output()?;
+    // Read as text, since a parsed report would raise this process's peak memory and so its children's.
+    let report = String::from_utf8(output.stdout)?;
+    ensure!(report.contains(r#""undetermined": []"#), "check did not decide everything in {}", plan.display());
+    let found = report.matches(r#""id": "rule-quota""#).count();
+    ensure!(found as u64 == full_groups, "check found {found} of {full_groups} full groups");
+    Ok(())
+}
+
+fn against_trivy(eksward: &Path, trivy: &Path, plan: &Path, scratch: &Path) -> Result<()> {
+    let mut scan = Command::new(trivy);
+    // Offline: it uses the checks that are built into it.
+    scan.args(["config", "--skip-check-update", "--skip-version-check", "--disable-telemetry"]);
+    scan.args(["--quiet", "--format", "json"]).arg(plan).env_clear().env("HOME", scratch).current_dir(scratch);
+    let report: Value = serde_json::from_slice(&scan.output()?.stdout)?;
+    ensure!(report["Results"].is_array(), "trivy did not scan the plan");
+    ensure_decided(eksward, plan, 10)?;
+
+    let (ours, theirs) = (median_cost(&mut check(eksward, plan), 7)?, median_cost(&mut scan, 7)?);
+    println!("\nThe create plan of bench/aws-per-rule, {} kB:\n", plan.metadata()?.len() / 1000);
+    println!("| Program | Wall | CPU | Peak memory |\n|---|---|---|---|");
+    println!("| eksward check | {ours} |\n| trivy config | {theirs} |");
+    let ratio = |of: fn(&Cost) -> f64| of(&theirs) / of(&ours);
+    let (wall, cpu, memory) = (ratio(|it| it.wall_ms), ratio(|it| it.cpu_ms), ratio(|it| it.peak_mib));
+    println!("| Ratio | {wall:.0} | {cpu:.0} | {memory:.0} |");
+    Ok(())
+}
+
+fn growth(eksward: &Path, shape: Shape, seed: &Path) -> Result<()> {
+    println!("\nPlans of bench/{}:\n", shape.folder());
+    println!(
+        "| Plan | Resources | Wall | CPU | Peak memory | CPU per MB | Memory per MB |\n|---|---|---|---|---|---|---|"
+    );
+    let plan = seed.with_file_name("scaled.json");
+    for size in SIZES_MB {
+        let Scaled { resources, full_groups } = scale::write(shape, seed, size * 1_000_000, &plan)?;
+        let megabytes = plan.metadata()?.len() as f64 / 1e6;
+        ensure_decided(eksward, &plan, full_groups)?;
+        let cost = median_cost(&mut check(eksward, &plan), 3)?;
+        let (cpu, memory) = (cost.cpu_ms / megabytes, cost.peak_mib / megabytes);
+        println!("| {megabytes:.1} MB | {resources} | {cost} | {cpu:.0} ms | {memory:.1} MiB |");
+    }
+    Ok(())
+}
