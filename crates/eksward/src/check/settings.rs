@@ -1,0 +1,73 @@
+//! `eksward.toml`: what the source cannot tell, and which findings are accepted.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use checks::{FindingId, Settings};
+use serde::{Deserialize, Deserializer, de::Error};
+use tfplugin::likely_spelling;
+
+const FILE_NAME: &str = "eksward.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SettingsFile {
+    rule_quota: Option<NonZeroU32>,
+    webhook_ports: BTreeMap<String, NonZeroU16>,
+    pub suppress: Vec<Suppression>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suppression {
+    #[serde(deserialize_with = "finding_id")]
+    pub id: FindingId,
+    #[serde(deserialize_with = "not_blank")]
+    pub address: String,
+    #[serde(deserialize_with = "not_blank")]
+    pub reason: String,
+}
+
+fn finding_id<'de, D: Deserializer<'de>>(from: D) -> Result<FindingId, D::Error> {
+    let name = String::deserialize(from)?;
+    FindingId::parse(&name).ok_or_else(|| {
+        let names: Vec<&str> = FindingId::ALL.iter().map(|id| id.name()).collect();
+        D::Error::custom(match likely_spelling(&name, &names) {
+            Some(likely) => format!("no finding has this id; did you mean {likely:?}?"),
+            None => format!("no finding has this id; the ids are {}", names.join(", ")),
+        })
+    })
+}
+
+fn not_blank<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let text = Some(String::deserialize(from)?).filter(|text| !text.trim().is_empty());
+    text.ok_or_else(|| D::Error::custom("this is blank; a suppression needs an address and a reason"))
+}
+
+impl Suppression {
+    pub fn covers(&self, id: FindingId, address: &str) -> bool {
+        // Only `*` is special, since an instance's key may hold a question mark.
+        self.id == id && wildmatch::WildMatchPattern::<'*', '\0'>::new(&self.address).matches(address)
+    }
+}
+
+impl SettingsFile {
+    /// The given file, or else the first that exists in the root module's folder and in the current one.
+    pub fn find(given: Option<&Path>, root_module: Option<&Path>) -> Result<Self> {
+        let usual = root_module.map(|folder| folder.join(FILE_NAME)).into_iter().chain([PathBuf::from(FILE_NAME)]);
+        let Some(path) = given.map(Path::to_owned).into_iter().chain(usual.filter(|path| path.exists())).next() else {
+            return Ok(Self::default());
+        };
+        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        toml::from_str(&text).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn for_checks(&self) -> Settings {
+        Settings {
+            rule_quota: self.rule_quota.map(NonZeroU32::get),
+            webhook_ports: self.webhook_ports.iter().map(|(name, port)| (name.clone(), port.get())).collect(),
+        }
+    }
+}
