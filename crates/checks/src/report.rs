@@ -54,6 +54,8 @@ pub struct ClusterReport {
     /// After the plan. `None` is unknown.
     pub mode: Option<AuthMode>,
     pub access: Vec<AccessRow>,
+    /// Why the table may be incomplete.
+    pub access_gaps: Vec<String>,
     pub paths: Vec<PathRow>,
 }
 

@@ -8,6 +8,7 @@ mod credentials;
 mod ec2;
 mod eks;
 mod error;
+mod estate;
 mod iam;
 mod kubernetes;
 mod patience;
@@ -17,6 +18,7 @@ mod snapshot;
 mod token;
 
 pub use access_entries::authentication_mode;
+pub use aws_sdk_eks::types::Cluster as EksCluster;
 pub use credentials::AssumeRole;
 pub use ec2::{GroupState, LaunchTemplateVersion, NetworkInterface, NewGroup, SecurityGroup};
 pub use eks::{UpdateTarget, cluster_issues, node_group_issues, request_token};

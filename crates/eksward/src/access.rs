@@ -3,17 +3,22 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use model::{AuthMode, Effect, Grant, Origin, Row, Scope, effective_access};
 use serde::Serialize;
 
 use crate::output::{self, PolicyV1, policy_name, printable, wrapped};
-use crate::situation::{Situation, Sources, why_idle};
+use crate::planned_access;
+use crate::situation::{Situation, Sources, is_plan_or_state, parse_aws_auth, why_idle};
+use crate::source::{Source, read_input};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The same as --aws-auth
-    #[arg(conflicts_with_all = ["aws_auth", "kubeconfig", "context"])]
+    /// Plan JSON, a saved plan, state, the aws-auth ConfigMap, or - for standard input
+    #[arg(value_name = "SOURCE", conflicts_with_all = ["kubeconfig", "context"])]
+    input: Option<PathBuf>,
+    /// For a plan, the root module's folder
+    #[arg(long, value_name = "DIR", requires = "input")]
     source: Option<PathBuf>,
     #[command(flatten)]
     sources: Sources,
@@ -61,8 +66,19 @@ struct IdleV1 {
 }
 
 pub async fn run(mut args: Args) -> Result<()> {
-    args.sources.aws_auth = args.source.or(args.sources.aws_auth);
-    let situation = Situation::gather(&args.sources).await?;
+    let situation = match args.input.clone() {
+        None => Situation::gather(&args.sources).await?,
+        Some(input) => {
+            let bytes = read_input(&input)?;
+            if is_plan_or_state(&bytes) {
+                return of_plan(args, &bytes);
+            }
+            if args.sources.aws_auth.replace(input.clone()).is_some() {
+                bail!("SOURCE is not a plan or state, so it cannot be used with --aws-auth; give one of the two");
+            }
+            Situation::around(Some(parse_aws_auth(&bytes, &input)?), &args.sources).await?
+        }
+    };
     let entries = situation.entries().filter_map(|live| live.in_force());
     let mut access = effective_access(situation.mode(), &situation.aws_auth, entries, situation.creator.as_ref());
     access.grants.retain(|grant| grant.origin == Origin::Entry || situation.absence(&grant.principal).is_none());
@@ -82,6 +98,17 @@ pub async fn run(mut args: Args) -> Result<()> {
     output::print(&match args.format {
         Format::Text => text(&report, &access.grants),
         Format::Json => output::json(&report)?,
+    })
+}
+
+fn of_plan(args: Args, bytes: &[u8]) -> Result<()> {
+    let Sources { cluster, aws_auth, region, profile, .. } = args.sources;
+    let estates =
+        Source { input: args.input, source: args.source, cluster, region, profile, aws_auth }.estates_in(bytes)?;
+    let report = checks::check(estates.before.as_ref(), &estates.after, &checks::Settings::default());
+    output::print(&match args.format {
+        Format::Text => planned_access::text(&report),
+        Format::Json => planned_access::json(&report)?,
     })
 }
 

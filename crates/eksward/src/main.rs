@@ -7,7 +7,10 @@ mod install;
 mod local_aws;
 mod migrate;
 mod output;
+mod planned_access;
+mod reach;
 mod situation;
+mod source;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -55,6 +58,8 @@ enum Command {
     Migrate(migrate::Args),
     /// Show who has what on a cluster, across aws-auth, access entries and policies
     Access(access::Args),
+    /// Say whether security groups let one party reach another, and which rules decide it
+    Reach(reach::Args),
 }
 
 #[tokio::main]
@@ -82,6 +87,7 @@ async fn run() -> anyhow::Result<ExitCode> {
         Command::Demo { engine } => demo::run(engine).await?,
         Command::Migrate(args) => return migrate::run(args).await,
         Command::Access(args) => access::run(args).await?,
+        Command::Reach(args) => return reach::run(args).await,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,14 @@
 //! What `migrate` and `access` start from: aws-auth, and for a live cluster its mode, entries and IAM.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use awsauth::{ConfigMap, EXPORT_COMMAND};
-use cloud::{AwsAuthError, CancellationToken, Kubeconfig, Lookup, Session, Settings};
+use cloud::{Aws, AwsAuthError, CancellationToken, Kubeconfig, Lookup, Session, Settings};
 use model::{AuthMode, AwsAuth, Effect, LiveEntry, Principal, PrincipalKey, partition_of_region};
+
+use crate::source::{cannot_read, read_up_to};
 
 /// A person is waiting, so a command gives up sooner than the provider.
 const MAX_RETRIES: u32 = 6;
@@ -58,7 +59,12 @@ pub struct Live {
 
 impl Situation {
     pub async fn gather(sources: &Sources) -> Result<Self> {
-        let (file, aws_auth) = sources.aws_auth.as_deref().map(read_file).transpose()?.unzip();
+        Self::around(sources.aws_auth.as_deref().map(read_aws_auth).transpose()?, sources).await
+    }
+
+    /// With the file, if any, already read.
+    pub async fn around(file: Option<(ConfigMap, AwsAuth)>, sources: &Sources) -> Result<Self> {
+        let (file, aws_auth) = file.unzip();
         let mut situation =
             Self { live: None, aws_auth: aws_auth.unwrap_or_default(), file, creator: None, notes: Vec::new() };
         match &sources.cluster {
@@ -112,14 +118,10 @@ impl Situation {
     }
 
     async fn read_cluster(&mut self, name: &str, sources: &Sources) -> Result<()> {
-        let (region, profile) = (sources.region.clone(), sources.profile.clone());
-        let settings = Settings { region, profile, max_retries: Some(MAX_RETRIES), ..Settings::default() };
-        let session = Session::new(settings, CancellationToken::new()).await.map_err(in_command_terms)?;
+        let session = connect(sources.region.as_deref(), sources.profile.as_deref()).await?;
         let region = session.region().to_owned();
         let aws = session.in_region(&region).await?;
-        let cluster = aws.find_cluster(name).await.map_err(in_command_terms)?;
-        let cluster = cluster
-            .with_context(|| format!("there is no cluster {name:?} in {region}; check --region and --profile"))?;
+        let cluster = find_cluster(&aws, name).await?;
         let account = cluster.arn().and_then(|arn| arn.split(':').nth(4)).context("EKS gave the cluster no ARN")?;
         let mode = cloud::authentication_mode(&cluster)?;
 
@@ -214,29 +216,43 @@ pub fn why_idle(effect: &Effect) -> Option<String> {
     }
 }
 
-fn read_file(path: &Path) -> Result<(ConfigMap, AwsAuth)> {
-    let is_stdin = path == Path::new("-");
-    let read = || -> Result<_> {
-        let source: Box<dyn Read> =
-            if is_stdin { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-        let mut bytes = Vec::new();
-        source.take(awsauth::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        // A saved plan is a zip archive.
+pub fn read_aws_auth(path: &Path) -> Result<(ConfigMap, AwsAuth)> {
+    parse_aws_auth(&read_up_to(awsauth::MAX_BYTES, path)?, path)
+}
+
+/// A saved plan is a zip archive. A file too large for a ConfigMap is a plan if it starts like JSON.
+pub fn is_plan_or_state(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04")
+        || match ConfigMap::from_bytes(bytes) {
+            Err(awsauth::Error::PlanOrState) => true,
+            Err(awsauth::Error::TooLarge) => bytes.iter().take(4).any(|byte| *byte == b'{'),
+            Err(_) => bytes.starts_with(br#"{"format_version""#),
+            Ok(_) => false,
+        }
+}
+
+pub fn parse_aws_auth(bytes: &[u8], path: &Path) -> Result<(ConfigMap, AwsAuth)> {
+    let read = || {
         let map = if bytes.starts_with(b"PK\x03\x04") {
             Err(awsauth::Error::PlanOrState)
         } else {
-            ConfigMap::from_bytes(&bytes)
-        };
-        if map == Err(awsauth::Error::PlanOrState) {
-            bail!("plans and state are not read yet; give the aws-auth ConfigMap, or --cluster NAME");
-        }
-        let map = map?;
+            ConfigMap::from_bytes(bytes)
+        }?;
         let aws_auth = map.parse()?;
-        Ok((map, aws_auth))
+        Ok::<_, awsauth::Error>((map, aws_auth))
     };
-    read().with_context(|| {
-        format!("cannot read {}", if is_stdin { "standard input".into() } else { path.to_string_lossy() })
-    })
+    read().with_context(|| cannot_read(path))
+}
+
+pub async fn connect(region: Option<&str>, profile: Option<&str>) -> Result<Session> {
+    let (region, profile) = (region.map(str::to_owned), profile.map(str::to_owned));
+    let settings = Settings { region, profile, max_retries: Some(MAX_RETRIES), ..Settings::default() };
+    Session::new(settings, CancellationToken::new()).await.map_err(in_command_terms)
+}
+
+pub async fn find_cluster(aws: &Aws, name: &str) -> Result<cloud::EksCluster> {
+    let cluster = aws.find_cluster(name).await.map_err(in_command_terms)?;
+    cluster.with_context(|| format!("there is no cluster {name:?} in {}; check --region and --profile", aws.region()))
 }
 
 fn with_ways_to_supply(error: AwsAuthError) -> anyhow::Error {

@@ -7,6 +7,7 @@ mod access_entry;
 mod access_set;
 mod auth_mode;
 mod aws_auth;
+mod estate;
 mod network;
 mod ownership;
 mod principal;
@@ -23,6 +24,10 @@ pub use access_entry::{AccessEntry, EntryType, LiveEntry, Scope, cluster_admin_p
 pub use access_set::{AccessChanges, AccessSet, AccessStep, ClusterAccess, NodeRole, Phase};
 pub use auth_mode::AuthMode;
 pub use aws_auth::{AwsAuth, Effect, MASTERS, Mapping, Place, Row, Section, Voided};
+pub use estate::{
+    AccessFacts, Addon, CLUSTER_TAG_PREFIX, ClusterFacts, Declaration, DroppedKey, EntryRecord, EntryRequest, Estate,
+    GroupRecord, NodeGroup, NodeKind, OwnerConflict, PeerlessRule, Replacement, RuleStyle, VpcEndpoint,
+};
 pub use network::{Group, Interfaces, Network, PrefixList};
 pub use ownership::{CLUSTER_NAME_TAG, GroupFacts, KeepPattern, LiveRule, SET_TAG, Tags, left_tag};
 pub use principal::{Principal, PrincipalKey, is_account_id, partition_of_region};

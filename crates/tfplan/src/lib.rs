@@ -10,11 +10,13 @@ mod formats;
 mod load;
 mod loaded;
 mod references;
+mod snapshot;
 mod value;
 
 pub use error::Error;
 pub use load::load;
 pub use loaded::{Action, IgnoredInput, Instance, Kind, Loaded, Location, Note, NoteKind};
+pub use snapshot::{Estates, estates};
 pub use value::{Map, Symbol, Value};
 
 pub const MAX_BYTES: usize = 512 << 20;

@@ -55,8 +55,8 @@ fn what_cannot_be_read_gets_its_cause_and_line() {
         (b"kind: ConfigMap\n# caf\xe9\n", "line 2: this is not text in UTF-8"),
         (b"k\0i\0n\0d\0", "line 1: this is not text in UTF-8"),
         (b"error: You must be logged in to the server (Unauthorized)\n", "line 1: no ConfigMap aws-auth"),
-        (br#"{"format_version": "1.2", "planned_values": {}}"#, "plans and state are not read yet"),
-        (b"PK\x03\x04\x14\0", "plans and state are not read yet"),
+        (br#"{"format_version": "1.2", "planned_values": {}}"#, "it is a plan or state, not the aws-auth ConfigMap"),
+        (b"PK\x03\x04\x14\0", "it is a plan or state, not the aws-auth ConfigMap"),
     ];
     for (input, cause) in cases {
         on_input("migrate", "hcl", input).assert_refused(cause);
