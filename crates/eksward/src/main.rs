@@ -1,6 +1,7 @@
 //! The `eksward` command. When an engine starts it, it is the provider instead.
 
 mod access;
+mod check;
 mod completions;
 mod demo;
 mod install;
@@ -31,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say whether a planned or running cluster will work, and who loses access
+    Check(check::Args),
     /// Put the provider where OpenTofu and Terraform find it
     Install {
         /// A filesystem mirror to install into [default: ~/.terraform.d/plugins]
@@ -81,6 +84,7 @@ async fn run() -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match Cli::parse().command {
+        Command::Check(args) => return check::run(args).await,
         Command::Install { dir } => install::run(dir)?,
         Command::Completions { shell } => completions::run(shell)?,
         Command::Sandbox { port, upstream } => local_aws::run(port, upstream).await?,

@@ -47,7 +47,14 @@ fn outcome_naming(name: &str) -> Outcome {
         undetermined: vec![Undetermined { id, address: word(), reason: word() }],
         assumptions: words(),
         notes: words(),
-        clusters: vec![ClusterReport { name: word(), address: word(), mode: None, access: vec![access], paths, ..Default::default() }],
+        clusters: vec![ClusterReport {
+            name: word(),
+            address: word(),
+            mode: None,
+            access: vec![access],
+            paths,
+            ..Default::default()
+        }],
     };
     let suppression = |id| Suppression { id, address: word(), reason: word() };
     Outcome::of(report, &[FindingId::OpenSsh, FindingId::NoAdmin].map(suppression))

@@ -4,6 +4,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod aws;
+mod check_options;
 mod equivalence;
 mod file_forms;
 mod hcl;
