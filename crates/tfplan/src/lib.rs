@@ -6,11 +6,13 @@ mod address;
 mod configuration;
 mod document;
 mod error;
+mod eval;
 mod formats;
 mod load;
 mod loaded;
 mod references;
 mod snapshot;
+mod source;
 mod value;
 
 pub use error::Error;
@@ -23,6 +25,19 @@ pub const MAX_BYTES: usize = 512 << 20;
 
 /// Of JSON, which is its parser's limit, and of the values that the configuration builds.
 pub const MAX_NESTING: usize = 128;
+
+/// Of the files of one module.
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+/// The parts of a collection, or the bytes of a string, that the configuration builds.
+pub const MAX_VALUE_SIZE: usize = 1_000_000;
+
+/// Expressions inside expressions, counted through references.
+pub const MAX_EVALUATION_DEPTH: usize = 1000;
+
+/// Evaluation may take this many steps, and [`STEPS_PER_INSTANCE`] more for each instance in the plan.
+pub const BASE_STEPS: usize = 2_000_000;
+pub const STEPS_PER_INSTANCE: usize = 1000;
 
 /// Whether instances of this resource or data source type are kept.
 pub fn is_relevant(type_name: &str) -> bool {

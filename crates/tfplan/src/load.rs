@@ -1,48 +1,148 @@
-//! From bytes to instances.
+//! From bytes to instances: decodes the input, then explains its unknown values.
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::thread;
 
-use crate::document::Document;
+use crate::document::{Document, Record};
+use crate::eval::Evaluator;
+use crate::formats::{self, SavedPlan};
 use crate::references::References;
-use crate::{Error, Instance, Loaded, MAX_BYTES, Note, NoteKind, Value, address, formats, is_relevant};
+use crate::source::Source;
+use crate::{Error, Instance, Kind, Loaded, MAX_BYTES, Note, NoteKind, Value, address, is_relevant};
 
-/// `source_dir` is the root module's folder. Without it, the current folder is tried.
-pub fn load(bytes: &[u8], _source_dir: Option<&Path>) -> Result<Loaded, Error> {
+/// Holds the deepest evaluation allowed, in a build without optimisation too. Only what is used is committed.
+const STACK_BYTES: usize = 256 << 20;
+
+const GIVE_SOURCE: &str = "give the saved plan, or the root module's folder with --source";
+
+/// `source_dir` is the root module's folder, for plan JSON. Without it, the current folder is tried.
+/// A saved plan brings its own source, and state needs none.
+pub fn load(bytes: &[u8], source_dir: Option<&Path>) -> Result<Loaded, Error> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    let text = formats::json_text(bytes)?;
-    assemble(&formats::read_json(&text)?)
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || read(bytes, source_dir));
+        let worker = worker.map_err(|error| Error::Internal(error.to_string()))?;
+        worker.join().unwrap_or_else(|_| Err(Error::Internal("eksward failed; please report this".into())))
+    })
 }
 
-fn assemble(document: &Document) -> Result<Loaded, Error> {
-    let references = References { document, unknown: Value::unknown("only the source says what this refers to") };
-    let mut calls = HashMap::new();
-    let mut instances = Vec::new();
-    for record in document.records.iter().filter(|record| is_relevant(&record.type_name)) {
-        let (before, mut after) = (record.decode)()?;
-        if after.has_unknowns() {
-            if !calls.contains_key(&record.module) {
-                calls.insert(&record.module, address::module_calls(&record.module)?);
-            }
-            after = references.fill(record, &calls[&record.module], &after);
-        }
-        instances.push(Instance {
-            address: record.address(),
-            module: record.module.clone(),
-            is_data: record.is_data,
-            type_name: record.type_name.clone(),
-            name: record.name.clone(),
-            action: record.action,
-            action_reason: record.action_reason.clone(),
-            replace_paths: record.replace_paths.clone(),
-            before: record.exists_before().then_some(before),
-            after: record.exists_after().then_some(after),
-            location: None,
-        });
+fn read(bytes: &[u8], source_dir: Option<&Path>) -> Result<Loaded, Error> {
+    if bytes.starts_with(b"PK") {
+        let saved = SavedPlan::open(bytes)?;
+        return assemble(&saved.document()?, &saved.source);
     }
-    let partial = Note { kind: NoteKind::PartialPlan, message: "The plan covers part of the configuration.".into() };
-    let notes = Vec::from_iter(document.is_partial().then_some(partial));
-    Ok(Loaded { kind: document.kind, instances, ignored_inputs: Vec::new(), notes, is_partial: document.is_partial() })
+    let text = formats::json_text(bytes)?;
+    let document = formats::read_json(&text)?;
+    if let Some(folder) = source_dir.filter(|folder| !folder.is_dir()) {
+        return Err(Error::Source { folder: folder.display().to_string(), cause: "it is not a folder".into() });
+    }
+    assemble(&document, &Source::in_folder(source_dir.unwrap_or(Path::new("."))))
+}
+
+fn assemble(document: &Document, source: &Source) -> Result<Loaded, Error> {
+    let records: Vec<&Record> = document.records.iter().filter(|record| is_relevant(&record.type_name)).collect();
+    let mut loaded = Loaded {
+        kind: document.kind,
+        instances: records.iter().map(|record| instance(record)).collect::<Result<_, _>>()?,
+        ignored_inputs: Vec::new(),
+        notes: Vec::new(),
+        is_partial: document.is_partial(),
+    };
+    if document.kind != Kind::State && !records.is_empty() {
+        let gaps = match evaluate(document, source, &records, &mut loaded) {
+            Ok(gaps) => gaps,
+            Err((note, reason)) => {
+                loaded.notes.push(note);
+                vec![Some(Value::unknown(reason)); records.len()]
+            }
+        };
+        follow_references(document, &records, gaps, &mut loaded.instances)?;
+    }
+    if loaded.is_partial {
+        let message = "The plan covers only part of the configuration, as one made with -target, -exclude, \
+                       -refresh-only or -destroy does. What it leaves out is taken from the prior state.";
+        loaded.notes.push(Note { kind: NoteKind::PartialPlan, message: message.into() });
+    }
+    Ok(loaded)
+}
+
+/// For each record, the unknown value to use if the source does not explain it.
+type Gaps = Vec<Option<Value>>;
+
+/// Changes `loaded` only if the source matches the plan. The error is a note, and the reason for unknown values.
+fn evaluate(
+    document: &Document,
+    source: &Source,
+    records: &[&Record],
+    loaded: &mut Loaded,
+) -> Result<Gaps, (Note, String)> {
+    let root = source.root().map_err(|cause| {
+        let message = format!(
+            "The root module's source was not read: {cause}. To see what unknown values refer to, {GIVE_SOURCE}."
+        );
+        (Note { kind: NoteKind::NoSource, message }, format!("only the source says what this refers to; {GIVE_SOURCE}"))
+    })?;
+    let evaluator = Evaluator::new(document, source, root);
+    let fill = |(record, instance): (&&Record, &Instance)| Some(evaluator.fill(record, instance.after.as_ref()?));
+    let filled: Vec<_> = records.iter().zip(&loaded.instances).map(fill).collect();
+    let conclusion = evaluator.conclude();
+    if let Some(difference) = conclusion.difference {
+        let message = format!(
+            "The source does not match the plan, so it was not used: {difference}. Plan again, or {GIVE_SOURCE}."
+        );
+        return Err((
+            Note { kind: NoteKind::StaleSource, message },
+            format!("the source does not match the plan: {difference}"),
+        ));
+    }
+    loaded.is_partial |= conclusion.lacks_instances;
+    loaded.ignored_inputs = conclusion.ignored_inputs;
+    loaded.notes = conclusion.notes;
+    let gaps = loaded.instances.iter_mut().zip(filled).map(|(instance, filled)| match filled? {
+        Ok((after, location)) => {
+            (instance.after, instance.location) = (Some(after), Some(location));
+            None
+        }
+        Err(reason) => Some(Value::unknown(reason)),
+    });
+    Ok(gaps.collect())
+}
+
+fn follow_references(
+    document: &Document,
+    records: &[&Record],
+    gaps: Gaps,
+    instances: &mut [Instance],
+) -> Result<(), Error> {
+    let mut calls = HashMap::new();
+    for ((record, gap), instance) in records.iter().zip(gaps).zip(instances) {
+        let (Some(unknown), Some(after)) = (gap, instance.after.as_mut().filter(|it| it.has_unknowns())) else {
+            continue;
+        };
+        if !calls.contains_key(&record.module) {
+            calls.insert(&record.module, address::module_calls(&record.module)?);
+        }
+        *after = References { document, unknown }.fill(record, &calls[&record.module], after);
+    }
+    Ok(())
+}
+
+fn instance(record: &Record) -> Result<Instance, Error> {
+    let (before, after) = (record.decode)()?;
+    Ok(Instance {
+        address: record.address(),
+        module: record.module.clone(),
+        is_data: record.is_data,
+        type_name: record.type_name.clone(),
+        name: record.name.clone(),
+        action: record.action,
+        action_reason: record.action_reason.clone(),
+        replace_paths: record.replace_paths.clone(),
+        before: record.exists_before().then_some(before),
+        after: record.exists_after().then_some(after),
+        location: None,
+    })
 }

@@ -125,19 +125,23 @@ impl Value {
 
     /// The first part that is opaque, at any depth.
     pub fn first_opaque(&self) -> Option<&Self> {
+        self.find(&Self::is_opaque)
+    }
+
+    pub(crate) fn find(&self, is_wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
         match self {
-            Self::List(items) => items.iter().find_map(Self::first_opaque),
-            Self::Map(map) => map.values().find_map(Self::first_opaque),
-            _ => self.is_opaque().then_some(self),
+            Self::List(items) => items.iter().find_map(|it| it.find(is_wanted)),
+            Self::Map(map) => map.values().find_map(|it| it.find(is_wanted)),
+            _ => is_wanted(self).then_some(self),
         }
     }
 
     pub(crate) fn has_unknowns(&self) -> bool {
-        match self {
-            Self::List(items) => items.iter().any(Self::has_unknowns),
-            Self::Map(map) => map.values().any(Self::has_unknowns),
-            _ => matches!(self, Self::Unknown(_)),
-        }
+        self.find(&|it| matches!(it, Self::Unknown(_))).is_some()
+    }
+
+    pub(crate) fn has_sensitive_parts(&self) -> bool {
+        self.find(&|it| *it == Self::Sensitive).is_some()
     }
 
     pub(crate) fn replace_unknowns(&self, with: &Self) -> Self {

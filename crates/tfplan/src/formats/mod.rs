@@ -2,12 +2,14 @@
 
 mod json;
 mod marks;
+mod saved;
 mod tfstate;
 
 use std::borrow::Cow;
 
 pub use json::read as read_json;
 pub use marks::plain;
+pub use saved::SavedPlan;
 
 use crate::Error;
 

@@ -1,0 +1,199 @@
+//! Functions that move elements about, and so work on symbols too.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::scalars;
+use crate::MAX_VALUE_SIZE;
+use crate::eval::operators::equal;
+use crate::eval::term::{Failure, Fields, NO_SUCH_ELEMENT, Outcome, Term, WRONG_TYPE, known};
+
+pub fn call(name: &str, arguments: &[Term]) -> Outcome {
+    Ok(match (name, arguments) {
+        ("concat", _) => Gathered::of(arguments)?.into_list(),
+        ("compact", [_]) => Gathered::of(arguments)?.compact().into_list(),
+        ("distinct", [_]) => Gathered::of(arguments)?.distinct().into_list(),
+        ("flatten", [list]) => Gathered::default().flatten(list).into_list(),
+        ("toset" | "tolist" | "tomap" | "tostring" | "tonumber" | "tobool", [Term::Null]) => Term::Null,
+        ("toset" | "setunion", _) => Gathered::of(arguments)?.into_set(),
+        ("tolist", [_]) => Gathered::of(arguments)?.into_list(),
+        ("tomap", [term]) | ("tostring", [term @ Term::Symbol(_)]) => term.clone(),
+        ("merge", _) => merge(arguments)?,
+        ("coalesce", _) => coalesce(arguments)?,
+        ("coalescelist", _) => {
+            let is_empty = |it: &&Term| matches!(it, Term::Null) || it.items().is_ok_and(<[_]>::is_empty);
+            known!(arguments.iter().find(|it| !is_empty(it)).ok_or(NO_SUCH_ELEMENT)?).clone()
+        }
+        ("length", [Term::Object(object)]) => Term::Number(object.fields.len() as f64),
+        ("length", [Term::List(items) | Term::Set(items)]) => Term::Number(items.len() as f64),
+        ("keys", [object]) => Term::list(known!(object).fields()?.keys().map(Term::string)),
+        ("values", [object]) => Term::list(known!(object).entries()?.into_iter().map(|(_, value)| value)),
+        ("one", [list]) => match known!(list).items()? {
+            [] => Term::Null,
+            [only] => only.clone(),
+            _ => return Err(WRONG_TYPE),
+        },
+        ("join", [_, Term::List(items) | Term::Set(items)]) if items.len() == 1 && items[0].is_identifier() => {
+            items[0].clone()
+        }
+        ("element", [Term::List(items), index]) if !items.is_empty() => {
+            items[known!(index).number()?.rem_euclid(items.len() as f64) as usize % items.len()].clone()
+        }
+        ("element", [Term::List(_), _]) => return Err(NO_SUCH_ELEMENT),
+        ("slice", [Term::List(items), from, to]) => {
+            Term::list(items.get(known!(from).index()?..known!(to).index()?).ok_or(NO_SUCH_ELEMENT)?.to_vec())
+        }
+        ("reverse", [Term::List(items)]) => Term::list(items.iter().rev().cloned()),
+        // Sorted symbols have no known order, which is what a set of them stands for.
+        ("sort", [list]) if list.items().is_ok_and(|items| items.iter().any(Term::is_identifier)) => {
+            Term::sequence(list.items()?.to_vec(), Term::Set)
+        }
+        ("zipmap", [Term::List(keys), Term::List(values)]) if keys.len() == values.len() => {
+            let mut fields = Fields::new();
+            for (key, value) in keys.iter().zip(values.iter()) {
+                fields.insert(known!(key).text()?.to_string(), value.clone());
+            }
+            Term::object(fields, Vec::new())
+        }
+        ("contains", [list, wanted]) => {
+            let answers: Vec<Term> = known!(list).items()?.iter().map(|it| equal(it, wanted)).collect();
+            let is_found = answers.iter().any(|it| matches!(it, Term::Bool(true)));
+            answers.iter().find_map(Term::obscured).filter(|_| !is_found).unwrap_or(Term::Bool(is_found))
+        }
+        ("setproduct", _) => product(arguments)?,
+        _ => return scalars::call(name, arguments),
+    })
+}
+
+pub fn to_set(items: Vec<Term>) -> Term {
+    Gathered { items, ..Gathered::default() }.into_set()
+}
+
+/// The elements of several lists, some of which may be unknown.
+#[derive(Default)]
+struct Gathered {
+    items: Vec<Term>,
+    /// Why there may be more.
+    more: Option<Arc<str>>,
+    is_unordered: bool,
+}
+
+impl Gathered {
+    fn of(lists: &[Term]) -> Result<Self, Failure> {
+        let mut gathered = Self::default();
+        for list in lists {
+            gathered.is_unordered |= list.is_unordered();
+            match list {
+                Term::AtLeast(items, _) => gathered.items.extend_from_slice(items),
+                _ if list.obscured().is_some() => {}
+                _ => gathered.items.extend_from_slice(list.items()?),
+            }
+            gathered.allow_for(list);
+        }
+        Ok(gathered)
+    }
+
+    fn allow_for(&mut self, term: &Term) {
+        if let Some(reason) = term.obscured().and_then(|it| it.export().why_opaque()) {
+            self.more.get_or_insert(reason.into());
+        }
+    }
+
+    fn flatten(mut self, term: &Term) -> Self {
+        match term {
+            Term::List(items) | Term::Set(items) | Term::AtLeast(items, _) => {
+                self.is_unordered |= term.is_unordered();
+                self.allow_for(term);
+                return items.iter().fold(self, Self::flatten);
+            }
+            _ if term.is_null().is_none() => self.allow_for(term),
+            _ => self.items.push(term.clone()),
+        }
+        self
+    }
+
+    fn compact(mut self) -> Self {
+        for item in std::mem::take(&mut self.items) {
+            match item.is_null() {
+                None => self.allow_for(&item),
+                Some(false) if !item.text().is_ok_and(|text| text.is_empty()) => self.items.push(item),
+                Some(_) => {}
+            }
+        }
+        self
+    }
+
+    /// Different symbols count as different. An unknown element may equal any other, so the length is lost.
+    fn distinct(mut self) -> Self {
+        let mut seen = HashSet::new();
+        let is_alone = self.items.len() == 1;
+        for item in std::mem::take(&mut self.items) {
+            match &item {
+                Term::Unknown(_) | Term::Sensitive if !is_alone => self.allow_for(&item),
+                Term::Instance(_) | Term::Module(_) => self.items.push(item),
+                _ => {
+                    let value = item.export();
+                    if value.has_unknowns() || seen.insert(format!("{value:?}")) {
+                        self.items.push(item);
+                    }
+                }
+            }
+        }
+        self
+    }
+
+    fn into_list(self) -> Term {
+        Term::sequence(self.items, |items| match self.more {
+            Some(reason) => Term::AtLeast(items, reason),
+            None if self.is_unordered => Term::Set(items),
+            None => Term::List(items),
+        })
+    }
+
+    fn into_set(self) -> Term {
+        let mut set = Self { is_unordered: true, ..self.distinct() };
+        if set.items.iter().all(|it| matches!(it, Term::Number(_))) {
+            set.items.sort_by(|a, b| a.number().unwrap_or(0.0).total_cmp(&b.number().unwrap_or(0.0)));
+        } else {
+            set.items.sort_by_key(|it| it.text().ok());
+        }
+        set.into_list()
+    }
+}
+
+fn merge(arguments: &[Term]) -> Outcome {
+    let (mut fields, mut origins) = (Fields::new(), Vec::new());
+    for argument in arguments {
+        match known!(argument) {
+            Term::Null => {}
+            Term::Object(object) => {
+                fields.extend(object.fields.clone());
+                origins.extend_from_slice(&object.origins);
+            }
+            _ => return Err(WRONG_TYPE),
+        }
+    }
+    let mut seen = HashSet::new();
+    origins.retain(|origin| seen.insert(std::rc::Rc::as_ptr(origin)));
+    Ok(Term::object(fields, origins))
+}
+
+fn coalesce(arguments: &[Term]) -> Outcome {
+    let is_empty = |it: &&Term| matches!(it, Term::Null) || it.text().is_ok_and(|text| text.is_empty());
+    let first = arguments.iter().find(|it| !is_empty(it)).ok_or(Failure("every argument of `coalesce` is empty"))?;
+    Ok(if first.is_null().is_some() { first } else { known!(first) }.clone())
+}
+
+fn product(lists: &[Term]) -> Outcome {
+    let mut rows = vec![Vec::new()];
+    for list in lists {
+        let items = known!(list).items()?;
+        if rows.len().saturating_mul(items.len()).saturating_mul(lists.len()) > MAX_VALUE_SIZE {
+            return Ok(Term::too_large());
+        }
+        let extend = |row: Vec<Term>| items.iter().map(move |item| [&row[..], std::slice::from_ref(item)].concat());
+        rows = rows.into_iter().flat_map(extend).collect();
+    }
+    let is_set = lists.iter().any(|it| matches!(it, Term::Set(_)));
+    Ok(Term::sequence(rows.into_iter().map(Term::list), if is_set { Term::Set } else { Term::List }))
+}

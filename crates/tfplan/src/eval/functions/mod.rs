@@ -1,0 +1,20 @@
+//! The language's functions. One that is missing here gives an unknown value.
+
+mod collections;
+mod scalars;
+
+pub use collections::to_set;
+
+use super::term::{Outcome, Term};
+
+pub fn call(name: &str, arguments: &[Term]) -> Outcome {
+    match (name, arguments) {
+        ("sensitive", _) => Ok(Term::Sensitive),
+        ("nonsensitive", [term]) => Ok(term.clone()),
+        _ => collections::call(name, arguments),
+    }
+}
+
+fn not_evaluated(name: &str) -> Term {
+    Term::unknown(format!("this use of the function `{name}` is not evaluated"))
+}

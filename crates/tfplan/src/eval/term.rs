@@ -1,0 +1,266 @@
+//! Values during evaluation. They know more than [`Value`]: sets, lazy objects and where an object was written.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::origin::Origin;
+use super::scope::Scope;
+use crate::{MAX_NESTING, MAX_VALUE_SIZE, Symbol, Value};
+
+#[derive(Clone)]
+pub enum Term {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(Arc<str>),
+    List(Rc<Items>),
+    /// In the language's order only when every element is known.
+    Set(Rc<Items>),
+    /// A list with these elements and perhaps others, which are unknown for the reason given.
+    AtLeast(Rc<Items>, Arc<str>),
+    Object(Rc<Object>),
+    /// The index of a record. Its attributes are evaluated one at a time.
+    Instance(usize),
+    /// Its outputs are evaluated one at a time.
+    Module(Rc<Scope>),
+    Sensitive,
+    Symbol(Arc<Symbol>),
+    Unknown(Arc<str>),
+}
+
+/// An error of the language, which `try` and `can` catch. What merely cannot be evaluated is `Term::Unknown`.
+pub struct Failure(pub &'static str);
+
+pub type Outcome = Result<Term, Failure>;
+
+pub const WRONG_TYPE: Failure = Failure("a value has the wrong type");
+pub const NO_SUCH_ELEMENT: Failure = Failure("an attribute or element does not exist");
+
+pub type Fields = BTreeMap<String, Term>;
+
+pub struct Items {
+    items: Vec<Term>,
+    extent: Extent,
+}
+
+pub struct Object {
+    pub fields: Fields,
+    /// Several after `merge`.
+    pub origins: Vec<Rc<Origin>>,
+    extent: Extent,
+}
+
+/// Counts shared parts each time, so that it bounds the cost of a walk.
+#[derive(Clone, Copy)]
+struct Extent {
+    size: usize,
+    depth: usize,
+}
+
+impl Extent {
+    fn around<'a>(parts: impl Iterator<Item = &'a Term>) -> Result<Self, Term> {
+        let extent = parts.map(Term::extent).fold(Self { size: 1, depth: 1 }, |sum, part| Self {
+            size: sum.size.saturating_add(part.size),
+            depth: sum.depth.max(part.depth + 1),
+        });
+        if extent.size > MAX_VALUE_SIZE || extent.depth > MAX_NESTING { Err(Term::too_large()) } else { Ok(extent) }
+    }
+}
+
+impl Deref for Items {
+    type Target = [Term];
+
+    fn deref(&self) -> &[Term] {
+        &self.items
+    }
+}
+
+impl Term {
+    pub fn unknown(reason: impl AsRef<str>) -> Self {
+        Self::Unknown(reason.as_ref().into())
+    }
+
+    pub fn too_large() -> Self {
+        Self::unknown(format!("a value exceeds the limit of {MAX_VALUE_SIZE} parts or {MAX_NESTING} levels"))
+    }
+
+    pub fn string(text: impl AsRef<str>) -> Self {
+        if text.as_ref().len() > MAX_VALUE_SIZE { Self::too_large() } else { Self::String(text.as_ref().into()) }
+    }
+
+    pub fn sequence(items: impl IntoIterator<Item = Self>, kind: impl FnOnce(Rc<Items>) -> Self) -> Self {
+        let items = Vec::from_iter(items);
+        Extent::around(items.iter()).map_or_else(|limit| limit, |extent| kind(Rc::new(Items { items, extent })))
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
+        Self::sequence(items, Self::List)
+    }
+
+    pub fn object(fields: impl IntoIterator<Item = (String, Self)>, origins: Vec<Rc<Origin>>) -> Self {
+        let fields = Fields::from_iter(fields);
+        Extent::around(fields.values())
+            .map_or_else(|limit| limit, |extent| Self::Object(Rc::new(Object { fields, origins, extent })))
+    }
+
+    fn extent(&self) -> Extent {
+        match self {
+            Self::List(it) | Self::Set(it) | Self::AtLeast(it, _) => it.extent,
+            Self::Object(it) => it.extent,
+            Self::String(text) => Extent { size: 1 + text.len() / 64, depth: 0 },
+            _ => Extent { size: 1, depth: 0 },
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.extent().size
+    }
+
+    /// The result of anything that needs to look at this term, if it cannot be looked at.
+    pub fn obscured(&self) -> Option<Self> {
+        match self {
+            Self::Sensitive | Self::Unknown(_) => Some(self.clone()),
+            Self::AtLeast(_, reason) => Some(Self::Unknown(reason.clone())),
+            Self::Symbol(symbol) => Some(Self::unknown(format!("it depends on {symbol}, known only after apply"))),
+            Self::Instance(_) | Self::Module(_) => Some(Self::unknown("it depends on a whole resource or module")),
+            _ => None,
+        }
+    }
+
+    pub fn obscured_anywhere(&self) -> Option<Self> {
+        match self {
+            Self::List(items) | Self::Set(items) => items.iter().find_map(Self::obscured_anywhere),
+            Self::Object(object) => object.fields.values().find_map(Self::obscured_anywhere),
+            _ => self.obscured(),
+        }
+    }
+
+    /// A symbol that will be a string and not empty.
+    pub fn is_identifier(&self) -> bool {
+        let Self::Symbol(symbol) = self else { return false };
+        let name = symbol.path.rsplit('.').next().unwrap_or_default();
+        matches!(name, "id" | "arn" | "name" | "cluster_security_group_id" | "default_version" | "latest_version")
+    }
+
+    /// `None` if that is not known.
+    pub fn is_null(&self) -> Option<bool> {
+        match self {
+            Self::Sensitive | Self::Unknown(_) => None,
+            Self::Symbol(_) => self.is_identifier().then_some(false),
+            _ => Some(matches!(self, Self::Null)),
+        }
+    }
+
+    pub fn text(&self) -> Result<Arc<str>, Failure> {
+        match self {
+            Self::String(text) => Ok(text.clone()),
+            Self::Number(number) => Ok(number.to_string().into()),
+            Self::Bool(it) => Ok(it.to_string().into()),
+            _ => Err(WRONG_TYPE),
+        }
+    }
+
+    pub fn number(&self) -> Result<f64, Failure> {
+        match self {
+            Self::Number(number) => Ok(*number),
+            Self::String(text) => text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or(WRONG_TYPE),
+            _ => Err(WRONG_TYPE),
+        }
+    }
+
+    pub fn index(&self) -> Result<usize, Failure> {
+        Some(self.number()?).filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as usize).ok_or(WRONG_TYPE)
+    }
+
+    pub fn truth(&self) -> Result<bool, Failure> {
+        match self {
+            Self::Bool(it) => Ok(*it),
+            Self::String(text) => text.parse().map_err(|_| WRONG_TYPE),
+            _ => Err(WRONG_TYPE),
+        }
+    }
+
+    pub fn items(&self) -> Result<&[Self], Failure> {
+        if let Self::List(items) | Self::Set(items) = self { Ok(items) } else { Err(WRONG_TYPE) }
+    }
+
+    pub fn fields(&self) -> Result<&Fields, Failure> {
+        if let Self::Object(object) = self { Ok(&object.fields) } else { Err(WRONG_TYPE) }
+    }
+
+    /// A set whose order depends on values that are not known.
+    pub fn is_unordered(&self) -> bool {
+        matches!(self, Self::Set(items) if items.len() > 1 && self.obscured_anywhere().is_some())
+    }
+
+    /// Keys and values, as `for` and `for_each` see them.
+    pub fn entries(&self) -> Result<Vec<(Self, Self)>, Failure> {
+        match self {
+            Self::List(items) => Ok((0u32..).map(|at| Self::Number(at.into())).zip(items.iter().cloned()).collect()),
+            Self::Set(items) => Ok(items.iter().map(|it| (it.clone(), it.clone())).collect()),
+            Self::Object(object) => {
+                object.origins.iter().for_each(|origin| origin.is_taken_whole.set(true));
+                Ok(object.fields.iter().map(|(key, it)| (Self::string(key), it.clone())).collect())
+            }
+            _ => Err(WRONG_TYPE),
+        }
+    }
+
+    /// What the provider will compute becomes a symbol under `at`.
+    pub fn import(value: &Value, at: &Symbol) -> Self {
+        let below = |step: String| Symbol { address: at.address.clone(), path: format!("{}{step}", at.path) };
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(it) => Self::Bool(*it),
+            Value::Number(it) => Self::Number(*it),
+            Value::String(it) => Self::String(it.clone()),
+            Value::List(items) => {
+                Self::list(items.iter().enumerate().map(|(index, it)| Self::import(it, &below(format!("[{index}]")))))
+            }
+            Value::Map(map) => {
+                let field = |(key, it): (&String, _)| (key.clone(), Self::import(it, &below(format!(".{key}"))));
+                Self::object(map.iter().map(field), Vec::new())
+            }
+            Value::Sensitive => Self::Sensitive,
+            Value::Symbol(symbol) => Self::Symbol(symbol.clone()),
+            Value::Computed => Self::Symbol(Arc::new(at.clone())),
+            Value::Unknown(reason) => Self::Unknown(reason.clone()),
+        }
+    }
+
+    pub fn constant(value: &Value) -> Self {
+        Self::import(value, &Symbol { address: String::new(), path: String::new() })
+    }
+
+    pub fn export(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(it) => Value::Bool(*it),
+            Self::Number(it) => Value::Number(*it),
+            Self::String(it) => Value::String(it.clone()),
+            Self::List(items) | Self::Set(items) => Value::list(items.iter().map(Self::export)),
+            Self::AtLeast(items, reason) => {
+                Value::list(items.iter().map(Self::export).chain([Value::Unknown(reason.clone())]))
+            }
+            Self::Object(object) => Value::map(object.fields.iter().map(|(key, it)| (key.clone(), it.export()))),
+            Self::Sensitive => Value::Sensitive,
+            Self::Symbol(symbol) => Value::Symbol(symbol.clone()),
+            Self::Unknown(reason) => Value::Unknown(reason.clone()),
+            Self::Instance(_) | Self::Module(_) => Value::unknown("it is a whole resource or module"),
+        }
+    }
+}
+
+/// Returns early from a function that needs to look at a term which cannot be looked at.
+macro_rules! known {
+    ($term:expr) => {{
+        let term = $term;
+        if let Some(obscured) = term.obscured() {
+            return Ok(obscured);
+        }
+        term
+    }};
+}
+pub(super) use known;

@@ -1,0 +1,111 @@
+//! One module's declarations, by name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use hcl_edit::Span;
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::{Block, Body};
+use serde::de::IgnoredAny;
+
+use super::Files;
+use crate::{Location, MAX_SOURCE_BYTES, address};
+
+#[derive(Default)]
+pub struct Module {
+    pub key: String,
+    /// Relative to the root module's.
+    pub folder: String,
+    pub variables: BTreeMap<String, Declared<Body>>,
+    pub locals: BTreeMap<String, Declared<Expression>>,
+    /// By a name such as `aws_vpc.main` or `data.aws_vpc.main`.
+    pub resources: BTreeMap<String, Declared<Body>>,
+    pub calls: BTreeMap<String, Declared<Body>>,
+    pub outputs: BTreeMap<String, Declared<Body>>,
+}
+
+pub struct Declared<T> {
+    pub item: T,
+    pub file: Rc<File>,
+    offset: usize,
+}
+
+pub struct File {
+    path: String,
+    line_breaks: Vec<usize>,
+}
+
+impl File {
+    pub fn location(&self, offset: usize) -> Location {
+        Location { file: self.path.clone(), line: 1 + self.line_breaks.partition_point(|at| *at < offset) }
+    }
+}
+
+impl<T> Declared<T> {
+    pub fn location(&self) -> Location {
+        self.file.location(self.offset)
+    }
+}
+
+const EVALUATED_BLOCKS: [&str; 6] = ["variable", "locals", "resource", "data", "module", "output"];
+
+impl Module {
+    pub fn parse(key: &str, folder: &str, files: Files) -> Result<Self, String> {
+        if files.is_empty() {
+            return Err("its folder holds no .tf or .tofu file".into());
+        }
+        if files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() > MAX_SOURCE_BYTES {
+            return Err(format!("it is larger than the limit of {} MiB for a module", MAX_SOURCE_BYTES >> 20));
+        }
+        let shadowed: BTreeSet<String> =
+            files.iter().filter_map(|(name, _)| Some(format!("{}.tf", name.strip_suffix(".tofu")?))).collect();
+        let mut module = Self { key: key.into(), folder: folder.into(), ..Self::default() };
+        for (name, bytes) in files.iter().filter(|(name, _)| !shadowed.contains(name)) {
+            let path = if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") };
+            module.add_file(path, &encoding_rs::UTF_8.decode(bytes).0)?;
+        }
+        Ok(module)
+    }
+
+    /// Files in JSON and override files often hold only a backend or provider, which does no harm.
+    fn add_file(&mut self, path: String, text: &str) -> Result<(), String> {
+        if path.ends_with(".json") {
+            let blocks = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text);
+            let is_harmless = blocks.is_ok_and(|it| !EVALUATED_BLOCKS.iter().any(|kind| it.contains_key(*kind)));
+            return if is_harmless { Ok(()) } else { Err(format!("{path} is in JSON syntax, which is not evaluated")) };
+        }
+        let body = hcl_edit::parser::parse_body(text)
+            .map_err(|error| format!("{path}, line {}: {}", error.location().line(), error.message()))?;
+        let stem = path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
+        let is_override = stem == "override" || stem.ends_with("_override");
+        if is_override && body.blocks().any(|block| EVALUATED_BLOCKS.contains(&block.ident.as_str())) {
+            return Err(format!("{path} is an override file, which is not evaluated"));
+        }
+        let file = Rc::new(File { path, line_breaks: text.match_indices('\n').map(|(at, _)| at).collect() });
+        body.into_blocks().for_each(|block| self.add_block(block, &file));
+        Ok(())
+    }
+
+    fn add_block(&mut self, block: Block, file: &Rc<File>) {
+        let offset = block.ident.span().map_or(0, |span| span.start);
+        let labels: Vec<&str> = block.labels.iter().map(|label| label.as_str()).collect();
+        let (table, name) = match (block.ident.as_str(), &labels[..]) {
+            ("variable", [name]) => (&mut self.variables, name.to_string()),
+            ("module", [name]) => (&mut self.calls, name.to_string()),
+            ("output", [name]) => (&mut self.outputs, name.to_string()),
+            (mode @ ("resource" | "data"), [type_name, name]) => {
+                (&mut self.resources, address::block_name(mode == "data", type_name, name))
+            }
+            ("locals", []) => {
+                for local in block.body.into_attributes() {
+                    let offset = local.key.span().map_or(offset, |span| span.start);
+                    let declared = Declared { item: local.value, file: file.clone(), offset };
+                    self.locals.insert(local.key.as_str().into(), declared);
+                }
+                return;
+            }
+            _ => return,
+        };
+        table.insert(name, Declared { item: block.body, file: file.clone(), offset });
+    }
+}

@@ -1,0 +1,90 @@
+//! What can be told from expressions without evaluating them.
+
+use std::collections::BTreeSet;
+
+use hcl_edit::expr::{Expression, FuncCall, ObjectKey, Traversal, TraversalOperator};
+use hcl_edit::structure::Body;
+use hcl_edit::visit::{self, Visit};
+
+use super::Module;
+
+pub fn attribute<'a>(body: &'a Body, name: &str) -> Option<&'a Expression> {
+    body.get_attribute(name).map(|it| &it.value)
+}
+
+pub fn flag(body: &Body, name: &str) -> Option<bool> {
+    attribute(body, name)?.as_bool()
+}
+
+/// The declaration that a reference starts with, such as `var.rules` or `data.aws_vpc.main`.
+pub fn declaration<'a>(module: &Module, mut names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let (root, name) = (names.next()?, names.next()?);
+    let text = if root == "data" { format!("data.{name}.{}", names.next()?) } else { format!("{root}.{name}") };
+    (matches!(root, "var" | "local" | "module" | "data") || module.resources.contains_key(&text)).then_some(text)
+}
+
+/// What some expressions use, on every branch.
+pub struct Uses<'m> {
+    module: &'m Module,
+    pub declarations: BTreeSet<String>,
+    /// Every attribute name and string that could select a key of an input.
+    pub keys: BTreeSet<String>,
+    pub has_each: bool,
+    /// An object may be consumed with all its keys, as by `jsonencode`.
+    pub takes_whole: bool,
+}
+
+impl<'m> Uses<'m> {
+    fn new(module: &'m Module) -> Self {
+        Self { module, declarations: BTreeSet::new(), keys: BTreeSet::new(), has_each: false, takes_whole: false }
+    }
+
+    pub fn of_expression(module: &'m Module, expression: &Expression) -> Self {
+        let mut uses = Self::new(module);
+        uses.visit_expr(expression);
+        uses
+    }
+
+    pub fn of_body(module: &'m Module, body: &Body) -> Self {
+        let mut uses = Self::new(module);
+        uses.visit_body(body);
+        uses
+    }
+}
+
+pub fn attribute_name(operator: &TraversalOperator) -> Option<&str> {
+    if let TraversalOperator::GetAttr(name) = operator { Some(name.as_str()) } else { None }
+}
+
+impl Visit for Uses<'_> {
+    fn visit_traversal(&mut self, node: &Traversal) {
+        let root = node.expr.as_variable().map_or("", |it| it.as_str());
+        let names = || node.operators.iter().filter_map(|it| attribute_name(it));
+        let declared = declaration(self.module, [root].into_iter().chain(names()));
+        match (&declared, root) {
+            (Some(_), "var" | "local") | (None, "each") => self.keys.extend(names().skip(1).map(String::from)),
+            (Some(_), _) => {}
+            (None, _) => self.keys.extend(names().map(String::from)),
+        }
+        self.has_each |= root == "each";
+        self.declarations.extend(declared);
+        visit::visit_traversal(self, node);
+    }
+
+    fn visit_expr(&mut self, node: &Expression) {
+        self.keys.extend(node.as_str().map(String::from));
+        visit::visit_expr(self, node);
+    }
+
+    fn visit_object_key(&mut self, node: &ObjectKey) {
+        if !node.as_expr().is_some_and(Expression::is_str) {
+            visit::visit_object_key(self, node);
+        }
+    }
+
+    fn visit_func_call(&mut self, node: &FuncCall) {
+        let name = node.name.name.as_str();
+        self.takes_whole |= node.name.is_namespaced() || matches!(name, "jsonencode" | "yamlencode" | "templatefile");
+        visit::visit_func_call(self, node);
+    }
+}
