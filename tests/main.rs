@@ -14,5 +14,6 @@ mod node_group;
 mod parity;
 mod provider_config;
 mod rule_sets;
+mod same_verdicts;
 mod security_group;
 mod setup_commands;

@@ -48,19 +48,20 @@ fn comments_and_other_documents_change_only_the_lines() {
 
 #[test]
 fn what_cannot_be_read_gets_its_cause_and_line() {
-    let cases: [(&[u8], &str); 8] = [
+    let cases: [(&[u8], &str); 6] = [
         (b"", "it is empty"),
         (b"kind: ConfigMap\nmetadata:\n  name: aws-auth\n   namespace: x\n", "line 4: this is not valid YAML"),
         (b"{\"kind\": \"ConfigMap\",\n \"data\": {", "line 2: this is not valid YAML or JSON"),
         (b"kind: ConfigMap\n# caf\xe9\n", "line 2: this is not text in UTF-8"),
         (b"k\0i\0n\0d\0", "line 1: this is not text in UTF-8"),
         (b"error: You must be logged in to the server (Unauthorized)\n", "line 1: no ConfigMap aws-auth"),
-        (br#"{"format_version": "1.2", "planned_values": {}}"#, "it is a plan or state, not the aws-auth ConfigMap"),
-        (b"PK\x03\x04\x14\0", "it is a plan or state, not the aws-auth ConfigMap"),
     ];
     for (input, cause) in cases {
         on_input("migrate", "hcl", input).assert_refused(cause);
         finish(&mut eksward(&["access", "-"]), input).assert_refused(cause);
+    }
+    for plan in [&br#"{"format_version": "1.2", "planned_values": {}}"#[..], b"PK\x03\x04\x14\0"] {
+        on_input("migrate", "hcl", plan).assert_refused("it is a plan or state, not the aws-auth ConfigMap");
     }
     finish(&mut eksward(&["access", "missing.yaml"]), b"").assert_refused("cannot read missing.yaml");
     finish(&mut eksward(&["migrate"]), b"").assert_refused("give --cluster NAME, --aws-auth FILE");

@@ -1,0 +1,167 @@
+//! Findings about who reaches whom.
+
+use serde_json::json;
+
+use crate::plan::{API_SG, CLUSTER, EKS_SG, NODE_SG, NODES, Plan, TEMPLATE, UNKNOWN, rule};
+
+#[test]
+fn a_healthy_cluster_has_nothing_to_report() {
+    Plan::new_cluster().gives(&[]);
+    Plan::running_cluster().gives(&[]);
+}
+
+#[test]
+fn nodes_to_api() {
+    let ran = Plan::running_cluster().without_rule("api").gives(&["error nodes-to-api"]);
+    ran.says(NODES).says("referenced_security_group_id = aws_security_group.nodes.id");
+}
+
+#[test]
+fn a_deleted_rule_is_taken_out_of_its_groups_refreshed_rules() {
+    let refreshed = json!([{"protocol": "tcp", "from_port": 443, "to_port": 443, "security_groups": [NODE_SG]}]);
+    let plan = Plan::new_cluster().set("aws_security_group.api", "ingress", refreshed).applied();
+    plan.gives(&[]);
+    plan.without_rule("api").gives(&["error nodes-to-api"]);
+}
+
+#[test]
+fn with_unknown_subnets_a_remaining_range_makes_it_a_warning() {
+    let plan = Plan::new_cluster().without("aws_subnet.private").applied().without_rule("api");
+    plan.gives(&["warning nodes-to-api", "undetermined nodes-to-api"]).says("The plan removes");
+}
+
+#[test]
+fn a_range_or_a_prefix_list_that_holds_the_subnet_admits_the_nodes() {
+    let api = "aws_security_group_rule.api";
+    Plan::new_cluster().with(api, rule(API_SG, "ingress", "tcp", 443, "10.0.0.0/16")).gives(&[]);
+    let by_list = |range: &str| {
+        let list = json!({"id": "pl-1", "max_entries": 2, "entry": [{"cidr": range}]});
+        let plan = Plan::new_cluster().with("aws_ec2_managed_prefix_list.nodes", list);
+        plan.set(api, "source_security_group_id", ()).set(api, "prefix_list_ids", ["pl-1"])
+    };
+    by_list("10.0.0.0/16").gives(&[]);
+    by_list("10.7.0.0/16").gives(&["error nodes-to-api"]);
+}
+
+#[test]
+fn what_is_not_known_is_never_an_error() {
+    let closed = Plan::new_cluster().without_rule("api");
+    closed
+        .clone()
+        .set(CLUSTER, "vpc_config.security_group_ids", [API_SG, "sg-99"])
+        .gives(&["undetermined nodes-to-api"]);
+    closed.clone().with_rule("api", rule(UNKNOWN, "ingress", "tcp", 443, NODE_SG)).run("check", &[]).exits(0);
+    closed.set(TEMPLATE, "latest_version", 2).applied().run("check", &[]).exits(0).says("version 1");
+}
+
+#[test]
+fn a_narrow_public_endpoint_alone_may_shut_the_nodes_out() {
+    let plan = Plan::new_cluster()
+        .set(CLUSTER, "vpc_config.endpoint_private_access", false)
+        .set(CLUSTER, "vpc_config.endpoint_public_access", true)
+        .set(CLUSTER, "vpc_config.public_access_cidrs", ["203.0.113.0/24"]);
+    plan.gives(&["warning nodes-to-api", "undetermined nodes-to-api"]);
+}
+
+#[test]
+fn self_managed_nodes_are_judged_and_other_auto_scaling_groups_are_not() {
+    let with_tag = |key: &str| {
+        let group = json!({"name": "own", "tag": [{"key": key}], "vpc_zone_identifier": ["subnet-1"], "launch_template": [{"id": "lt-1"}]});
+        Plan::new_cluster().without(NODES).without_rule("kubelet").with("aws_autoscaling_group.own", group)
+    };
+    with_tag("kubernetes.io/cluster/main").gives(&["error api-to-kubelet"]).says("aws_autoscaling_group.own");
+    with_tag("Name").gives(&[]);
+}
+
+#[test]
+fn each_of_several_clusters_is_judged_by_its_own_rules() {
+    let plan = Plan::new_cluster().beside(Plan::new_cluster().without_rule("api"));
+    let findings = plan.gives(&["error nodes-to-api"]).json()["findings"].take();
+    assert_eq!((findings.as_array().unwrap().len(), &findings[0]["address"]), (1, &json!(format!("{NODES}_other"))));
+    plan.run("check", &["--cluster", "main"]).exits(0);
+}
+
+#[test]
+fn api_to_kubelet() {
+    Plan::running_cluster().without_rule("kubelet").gives(&["error api-to-kubelet"]).says("10250");
+}
+
+#[test]
+fn cluster_dns() {
+    let plan = Plan::running_cluster().without_rule("self_in");
+    plan.gives(&["error cluster-dns", "warning cluster-dns"]);
+    plan.with_rule("udp", rule(NODE_SG, "ingress", "udp", 53, NODE_SG)).gives(&["warning cluster-dns"]);
+}
+
+#[test]
+fn dns_between_fargate_and_nodes_only_warns() {
+    let profile = json!({"cluster_name": "main", "fargate_profile_name": "pods", "subnet_ids": ["subnet-1"]});
+    Plan::running_cluster().with("aws_eks_fargate_profile.pods", profile).gives(&["warning cluster-dns"]);
+}
+
+#[test]
+fn api_unreachable() {
+    Plan::running_cluster().without_rule("vpn").gives(&["warning api-unreachable"]);
+}
+
+#[test]
+fn api_to_webhook() {
+    let plan = Plan::running_cluster()
+        .with("aws_eks_addon.metrics", json!({"cluster_name": "main", "addon_name": "metrics-server"}));
+    plan.gives(&["warning api-to-webhook"]).says("10251");
+    plan.with_rule("metrics", rule(NODE_SG, "ingress", "tcp", 10251, API_SG)).gives(&[]);
+    Plan::running_cluster()
+        .with_settings("[webhook_ports]\nistio = 15017")
+        .gives(&["warning api-to-webhook"])
+        .says("istio");
+}
+
+#[test]
+fn nodes_to_endpoints() {
+    let only_to_api = rule(NODE_SG, "egress", "tcp", 443, API_SG);
+    Plan::running_cluster().with_rule("https", only_to_api).gives(&["warning nodes-to-endpoints"]);
+
+    let endpoint = json!({
+        "vpc_id": "vpc-1", "vpc_endpoint_type": "Interface", "service_name": "com.amazonaws.us-east-1.ecr.api",
+        "private_dns_enabled": true, "security_group_ids": ["sg-c0"], "subnet_ids": ["subnet-1"],
+    });
+    let plan = Plan::running_cluster()
+        .with("aws_security_group.ecr", json!({"id": "sg-c0"}))
+        .with("aws_vpc_endpoint.ecr", endpoint);
+    plan.gives(&["warning nodes-to-endpoints"]).says("aws_vpc_endpoint.ecr");
+    plan.with_rule("ecr", rule("sg-c0", "ingress", "tcp", 443, NODE_SG)).gives(&[]);
+}
+
+#[test]
+fn open_endpoint() {
+    Plan::running_cluster().set(CLUSTER, "vpc_config.endpoint_public_access", true).gives(&["warning open-endpoint"]);
+}
+
+#[test]
+fn open_ssh() {
+    Plan::running_cluster()
+        .with_rule("ssh", rule(NODE_SG, "ingress", "tcp", 22, "0.0.0.0/0"))
+        .gives(&["warning open-ssh"])
+        .says("aws_security_group_rule.ssh");
+    let plan = Plan::new_cluster().set(NODES, "launch_template", ()).set(
+        NODES,
+        "remote_access",
+        json!([{"ec2_ssh_key": "ops"}]),
+    );
+    plan.gives(&["warning open-ssh", "note open-egress"]);
+}
+
+#[test]
+fn open_egress() {
+    Plan::running_cluster()
+        .with_rule("all", rule(NODE_SG, "egress", "-1", 0, "0.0.0.0/0"))
+        .gives(&["note open-egress"]);
+}
+
+#[test]
+fn an_exclusive_list_removes_the_rules_that_eks_made() {
+    let exclusive = json!({"security_group_id": EKS_SG, "ingress_rule_ids": [], "egress_rule_ids": []});
+    Plan::running_cluster()
+        .with("aws_vpc_security_group_rules_exclusive.eks", exclusive)
+        .gives(&["error api-to-kubelet"]);
+}

@@ -1,0 +1,66 @@
+//! A plan, the state after it and the live cluster give the same verdicts.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::harness::{Aws, EKSWARD, Engine, Output, Workspace};
+
+const EXAMPLE: &str = include_str!("../examples/private-cluster/main.tf");
+const STATE_AND_LIVE: [&[&str]; 3] = [&["terraform.tfstate"], &["state.json"], &["--cluster", "private"]];
+/// From, to, port and the exit status.
+const QUESTIONS: [(&str, &str, &str, i32); 5] = [
+    ("nodes", "api", "443", 0),
+    ("api", "nodes/workers", "10250", 0),
+    ("10.99.0.1", "api", "443", 0),
+    ("10.98.0.1", "api", "443", 1),
+    ("nodes", "203.0.113.9", "80", 1),
+];
+
+under_both_engines!(for_a_healthy_cluster_and_for_a_broken_one);
+
+fn eksward(workspace: &Workspace, arguments: &[&[&str]]) -> Output {
+    let mut command = Command::new(EKSWARD);
+    command.args(arguments.concat()).current_dir(workspace.path("")).env_clear().envs(workspace.environment.clone());
+    Output::of(command.output().unwrap())
+}
+
+/// Addresses differ by source, so only severities and ids are compared.
+fn verdicts(workspace: &Workspace, source: &[&str]) -> BTreeSet<String> {
+    let output = eksward(workspace, &[&["check", "--format", "json"], source]);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.text));
+    let line =
+        |it: &Value| format!("{} {}", it["severity"].as_str().unwrap_or("undetermined"), it["id"].as_str().unwrap());
+    ["findings", "undetermined"].iter().flat_map(|key| report[key].as_array().unwrap()).map(line).collect()
+}
+
+/// Plans and applies, and gives every source of the result.
+fn plan_and_apply(workspace: &Workspace) -> Vec<&'static [&'static str]> {
+    workspace.run(&["plan", "-out", "saved.plan"]).exits(0);
+    workspace.write_file("plan.json", &workspace.run(&["show", "-json", "saved.plan"]).exits(0).stdout);
+    workspace.run(&["apply", "saved.plan"]).exits(0);
+    workspace.write_file("state.json", &workspace.run(&["show", "-json"]).exits(0).stdout);
+    [&["plan.json"][..], &["saved.plan"]].into_iter().chain(STATE_AND_LIVE).collect()
+}
+
+fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(engine, &aws, EXAMPLE);
+    // The example has a group for VPC endpoints, and leaves the endpoints themselves to its user.
+    let mut expected = BTreeSet::from(["undetermined nodes-to-endpoints".to_owned()]);
+    for source in plan_and_apply(&workspace) {
+        assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
+        for (from, to, port, status) in QUESTIONS {
+            eksward(&workspace, &[&["reach", "--from", from, "--to", to, "--port", port], source]).exits(status);
+        }
+    }
+
+    let only_https = r#"{ type = "egress", protocol = "tcp", from_port = 443, self = true }"#;
+    let broken = EXAMPLE.replace(r#"{ type = "egress", protocol = "-1", self = true }"#, only_https);
+    workspace.write(&broken.replace("reconcile_on", "allow_disruption = true\nreconcile_on"));
+    expected.extend(["error api-to-kubelet", "error cluster-dns", "warning cluster-dns"].map(str::to_owned));
+    for source in plan_and_apply(&workspace) {
+        assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
+    }
+}
