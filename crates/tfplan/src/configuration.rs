@@ -1,7 +1,7 @@
 //! The outline of the configuration in plan JSON: each expression is a constant or a list of references.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
@@ -105,7 +105,11 @@ impl ModuleOutline<'_> {
     }
 
     /// Whether a resource that must have an instance has none. OpenTofu marks a targeted plan in no other way.
-    pub fn is_left_out_of(&self, document: &Document, module: &str) -> bool {
+    pub fn is_left_out_of(&self, document: &Document) -> bool {
+        self.lacks_instance(document, "", &document.records.iter().map(|record| &*record.module).collect())
+    }
+
+    fn lacks_instance(&self, document: &Document, module: &str, planned_modules: &BTreeSet<&str>) -> bool {
         let is_single = |repeats: [&Option<IgnoredAny>; 3]| repeats.iter().all(|it| it.is_none());
         let lacks_resource = self.resources.iter().any(|(name, it)| {
             it.mode == "managed"
@@ -114,8 +118,13 @@ impl ModuleOutline<'_> {
         });
         lacks_resource
             || self.module_calls.iter().any(|(name, it)| {
-                is_single([&it.count_expression, &it.for_each_expression, &it.enabled_expression])
-                    && it.module.is_left_out_of(document, &address::within(module, format_args!("module.{name}")))
+                let child = address::within(module, format_args!("module.{name}"));
+                // The outline omits a `for_each` that is a function of constants, such as `toset(["a"])`.
+                let keyed = format!("{child}[");
+                let has_keys = planned_modules.range(&*keyed..).next().is_some_and(|it| it.starts_with(&keyed));
+                !has_keys
+                    && is_single([&it.count_expression, &it.for_each_expression, &it.enabled_expression])
+                    && it.module.lacks_instance(document, &child, planned_modules)
             })
     }
 }

@@ -146,7 +146,7 @@ fn plan(plan: Plan<'_>) -> Document<'_> {
     let mut document = Document::new(Kind::PlanJson, changes, state_records(plan.prior_state));
     document.variables = plan.variables.into_iter().map(|(name, it)| (name, marks::plain(&it["value"]))).collect();
     document.outline = plan.configuration.and_then(|it| it.root_module);
-    let lacks_some = || document.outline.as_ref().is_some_and(|root| root.is_left_out_of(&document, ""));
+    let lacks_some = || document.outline.as_ref().is_some_and(|root| root.is_left_out_of(&document));
     document.is_complete = document.is_complete.or(plan.complete).or_else(|| lacks_some().then_some(false));
     document
 }

@@ -1,0 +1,31 @@
+//! `load` on plans that the real engines made from `fixtures/source`, and on small documents written here.
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod language;
+mod sources;
+mod state;
+
+use std::path::{Path, PathBuf};
+
+use eksward_tfplan::{Loaded, NoteKind, Value};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reading/fixtures").join(name)
+}
+
+fn load_fixture(name: &str, source: Option<&Path>) -> Loaded {
+    eksward_tfplan::load(&std::fs::read(fixture(name)).unwrap(), source).unwrap()
+}
+
+fn after<'a>(loaded: &'a Loaded, address: &str) -> &'a Value {
+    loaded.instances.iter().find(|it| it.address == address).unwrap().after.as_ref().unwrap()
+}
+
+fn note_kinds(loaded: &Loaded) -> Vec<NoteKind> {
+    loaded.notes.iter().map(|note| note.kind).collect()
+}
+
+fn id(address: &str) -> Value {
+    Value::symbol(address, "id")
+}

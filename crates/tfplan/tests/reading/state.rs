@@ -1,0 +1,49 @@
+//! State in both forms, and the prior state of a plan.
+
+use eksward_tfplan::{Action, Kind, Loaded, Value};
+use serde_json::{Value as Json, json};
+
+use crate::after;
+
+fn load(document: &Json) -> Loaded {
+    eksward_tfplan::load(document.to_string().as_bytes(), None).unwrap()
+}
+
+#[test]
+fn a_state_file_reads_like_its_json() {
+    let values = json!({ "id": "sg-1", "tags": { "Name": "web", "Token": "hunter2" } });
+    let path = json!([{ "type": "get_attr", "value": "tags" }, { "type": "index", "value": { "value": "Token" } }]);
+    let file = json!({ "version": 4, "lineage": "x", "resources": [{
+        "module": "module.a", "mode": "managed", "type": "aws_security_group", "name": "it", "instances": [
+            { "index_key": "a\"b", "attributes": values, "sensitive_attributes": [path] },
+            { "index_key": "a\"b", "attributes": { "id": "sg-0" }, "deposed": "0001" },
+        ],
+    }]});
+    let shown = json!({ "format_version": "1.0", "values": { "root_module": { "child_modules": [{
+        "address": "module.a", "resources": [{
+            "mode": "managed", "type": "aws_security_group", "name": "it", "index": "a\"b",
+            "values": values, "sensitive_values": { "tags": { "Token": true } },
+        }],
+    }]}}});
+    let loaded = load(&file);
+    assert_eq!((loaded.kind, &loaded), (Kind::State, &load(&shown)));
+    let tags = after(&loaded, r#"module.a.aws_security_group.it["a\"b"]"#).get("tags");
+    assert_eq!((tags.get("Name").as_str(), tags.get("Token")), (Some("web"), &Value::Sensitive));
+}
+
+#[test]
+fn what_a_plan_skips_comes_from_the_prior_state_and_makes_it_partial() {
+    let prior = |mode: &str| json!({ "mode": mode, "type": "aws_vpc", "name": "it", "values": { "id": "vpc-1" } });
+    let change =
+        json!({ "actions": ["delete", "create"], "before": {}, "after": {}, "replace_paths": [["a", 0, "b"]] });
+    for (mode, is_partial) in [("data", false), ("managed", true)] {
+        let loaded = load(&json!({
+            "format_version": "1.2",
+            "resource_changes": [{ "mode": "managed", "type": "aws_eks_cluster", "name": "it", "change": change }],
+            "prior_state": { "values": { "root_module": { "resources": [prior(mode)] } } },
+        }));
+        assert_eq!(Vec::from_iter(loaded.instances.iter().map(|it| it.action)), [Action::Replace, Action::Keep]);
+        assert_eq!(loaded.instances[0].replace_paths, ["a[0].b"]);
+        assert_eq!(loaded.is_partial, is_partial);
+    }
+}
