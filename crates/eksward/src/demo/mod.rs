@@ -1,5 +1,6 @@
 //! `eksward demo`: the main job, end to end, with the real engine and the sandbox.
 
+mod plan_check;
 mod private_cluster;
 mod stage;
 
@@ -18,7 +19,12 @@ pub async fn run(engine: Option<PathBuf>) -> Result<()> {
     ))?;
     // Dropping the stage stops the engine and the sandbox and removes their folder.
     tokio::select! {
-        outcome = private_cluster::show(&stage) => outcome,
+        outcome = show(&stage) => outcome,
         _ = tokio::signal::ctrl_c() => bail!("interrupted; nothing is left behind"),
     }
+}
+
+async fn show(stage: &Stage) -> Result<()> {
+    plan_check::show(stage).await?;
+    private_cluster::show(stage).await
 }

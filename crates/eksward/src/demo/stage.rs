@@ -21,7 +21,7 @@ pub struct Stage {
 /// One configuration's folder.
 pub struct Scene<'a> {
     stage: &'a Stage,
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 fn find_engine(given: Option<PathBuf>) -> Result<PathBuf> {
