@@ -18,7 +18,7 @@ const QUESTIONS: [(&str, &str, &str, i32); 5] = [
     ("nodes", "203.0.113.9", "80", 1),
 ];
 
-under_both_engines!(for_a_healthy_cluster_and_for_a_broken_one);
+under_both_engines!(for_a_healthy_cluster_and_for_a_broken_one, for_a_key_that_a_module_drops);
 
 fn eksward(workspace: &Workspace, arguments: &[&[&str]]) -> Output {
     let mut command = Command::new(EKSWARD);
@@ -35,13 +35,18 @@ fn verdicts(workspace: &Workspace, source: &[&str]) -> BTreeSet<String> {
     ["findings", "undetermined"].iter().flat_map(|key| report[key].as_array().unwrap()).map(line).collect()
 }
 
-/// Plans and applies, and gives every source of the result.
-fn plan_and_apply(workspace: &Workspace) -> Vec<&'static [&'static str]> {
+fn plan(workspace: &Workspace) -> [&'static [&'static str]; 2] {
     workspace.run(&["plan", "-out", "saved.plan"]).exits(0);
     workspace.write_file("plan.json", &workspace.run(&["show", "-json", "saved.plan"]).exits(0).stdout);
+    [&["plan.json"], &["saved.plan"]]
+}
+
+/// Gives every source of the result.
+fn plan_and_apply(workspace: &Workspace) -> Vec<&'static [&'static str]> {
+    let plans = plan(workspace);
     workspace.run(&["apply", "saved.plan"]).exits(0);
     workspace.write_file("state.json", &workspace.run(&["show", "-json"]).exits(0).stdout);
-    [&["plan.json"][..], &["saved.plan"]].into_iter().chain(STATE_AND_LIVE).collect()
+    plans.into_iter().chain(STATE_AND_LIVE).collect()
 }
 
 fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
@@ -63,4 +68,39 @@ fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
     for source in plan_and_apply(&workspace) {
         assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
     }
+}
+
+const MODULE: &str = r#"
+terraform {
+  required_providers {
+    eksward = { source = "terraform.local/eksward/eksward" }
+  }
+}
+variable "rules" {
+  type = map(object({ type = string, protocol = string, from_port = number, to_port = optional(number), cidr_blocks = list(string) }))
+}
+resource "eksward_security_group_rules" "this" {
+  security_group_id = "sg-00000000000000001"
+  rules = { for name, it in var.rules : name => {
+    type = it.type, protocol = it.protocol, from_port = it.from_port, to_port = it.to_port, cidr_blocks = it.cidr_blocks
+  } }
+}
+"#;
+
+fn for_a_key_that_a_module_drops(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(engine, &aws, "");
+    std::fs::create_dir(workspace.path("rules")).unwrap();
+    workspace.write_file("rules/main.tf", MODULE);
+    for (key, expected) in [("to_port", None), ("to_prot", Some("error ignored-input".to_owned()))] {
+        let rule = format!(
+            r#"{{ type = "ingress", protocol = "tcp", from_port = 80, {key} = 90, cidr_blocks = ["10.0.0.0/16"] }}"#
+        );
+        workspace.write(&format!("module \"web\" {{\nsource = \"./rules\"\nrules = {{ http = {rule} }}\n}}\n"));
+        workspace.run(&["init"]).exits(0);
+        for source in plan(&workspace) {
+            assert_eq!(verdicts(&workspace, source), BTreeSet::from_iter(expected.clone()), "{source:?}");
+        }
+    }
+    eksward(&workspace, &[&["check", "saved.plan"]]).exits(1).says("Use to_port instead").says("main.tf:");
 }

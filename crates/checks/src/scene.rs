@@ -155,7 +155,9 @@ pub fn side_doubts(estate: &Estate, near: &Interfaces, side: &Side) -> Vec<Strin
     if side.verdict != Verdict::Undetermined {
         return Vec::new();
     }
-    let depends = |carrier| format!("it depends on which addresses are within {}", carrier_text(estate, carrier));
+    let depends = |carrier| {
+        format!("it is not known whether the other end's addresses are covered by {}", carrier_text(estate, carrier))
+    };
     let by_address = side.carriers.iter().filter(|(_, rule)| rule.peer.as_group().is_none()).take(3).map(depends);
     rule_gaps(estate, near).into_iter().chain(by_address).collect()
 }

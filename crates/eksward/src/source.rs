@@ -54,7 +54,7 @@ impl Source {
     pub fn estates_in(&self, bytes: &[u8]) -> Result<Estates> {
         let loaded = tfplan::load(bytes, self.source.as_deref())
             .with_context(|| cannot_read(self.input.as_deref().unwrap_or(Path::new("-"))))?;
-        let mut estates = tfplan::estates(&loaded, bytes, self.supplied_aws_auth()?.as_ref());
+        let mut estates = tfplan::estates(&loaded, bytes, self.source.as_deref(), self.supplied_aws_auth()?.as_ref());
         if let Some(name) = &self.cluster {
             keep_only(name, &mut estates.after)?;
         }

@@ -38,7 +38,7 @@ fn check_cni(scene: &Scene<'_>, cni: Option<&Addon>, report: &mut Report) {
             report.doubt(
                 ID,
                 &cni.site,
-                "Whether it is created before the nodes is read only from plan JSON.".to_owned(),
+                "Whether it is created before the nodes is not known, since the configuration was not read.".to_owned(),
             );
         }
         None if !has_own_cni => {

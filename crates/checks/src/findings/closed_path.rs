@@ -46,8 +46,9 @@ pub fn judge_as(
     }
     report.doubt(id, site, format!("{what}: {}.", doubts(scene, path, reach)));
     if !lost.is_empty() {
-        let message =
-            format!("The plan removes the only rule that is known to allow {what}. Unless another does: {harm}");
+        let message = format!(
+            "The plan removes the only rule that is known to allow {what}. The others may or may not allow it."
+        );
         report
             .add(id, site, message, remedy(scene, path, reach, &lost))
             .because(evidence(scene, path, reach, &lost))

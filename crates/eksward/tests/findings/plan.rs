@@ -22,6 +22,7 @@ pub struct Plan {
     replaced: Option<&'static str>,
     configured: Vec<Value>,
     settings: &'static str,
+    source: Option<String>,
 }
 
 pub struct Ran {
@@ -134,6 +135,10 @@ impl Plan {
         self
     }
 
+    pub fn with_source(self, source: String) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
     pub fn with_settings(self, settings: &'static str) -> Self {
         Self { settings, ..self }
     }
@@ -172,11 +177,13 @@ impl Plan {
     pub fn run(&self, command: &str, arguments: &[&str]) -> Ran {
         let addresses: BTreeSet<&String> = self.before.keys().chain(self.after.keys()).collect();
         let changes: Vec<Value> = addresses.into_iter().map(|address| self.change(address)).collect();
-        let configuration = json!({"root_module": {"resources": self.configured}});
+        let configuration =
+            (!self.configured.is_empty()).then(|| json!({"root_module": {"resources": self.configured}}));
         let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes, "configuration": configuration});
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("plan.json"), plan.to_string()).unwrap();
         std::fs::write(folder.path().join("eksward.toml"), self.settings).unwrap();
+        self.source.iter().for_each(|source| std::fs::write(folder.path().join("main.tf"), source).unwrap());
         let mut eksward = Command::new(env!("CARGO_BIN_EXE_eksward"));
         eksward.args([command, "plan.json"]).args(arguments).current_dir(folder.path()).env_clear();
         let output = eksward

@@ -103,3 +103,45 @@ fn an_exclusive_list_or_set_fights_a_rule_that_it_leaves_out() {
         .set("eksward_security_group_rules.db", "keep", ["off*"])
         .gives(&[]);
 }
+
+#[test]
+fn an_unknown_source_is_an_unset_one_where_nothing_could_supply_it() {
+    let plan = Plan::running_cluster().with_rule("sql", rule(NODE_SG, "ingress", "tcp", 6032, UNKNOWN));
+    plan.gives(&["error rule-without-peer"]);
+    plan.with("aws_cloudformation_stack.sql", json!({"outputs": UNKNOWN})).gives(&["undetermined rule-without-peer"]);
+}
+
+/// A group with an inline rule and a separate one, as a plan and as source.
+fn both_kinds(lifecycle: &str) -> Plan {
+    let source = format!(
+        r#"
+resource "aws_security_group" "database" {{
+  ingress {{
+    protocol        = "tcp"
+    from_port       = 5432
+    to_port         = 5432
+    security_groups = ["{NODE_SG}"]
+  }}
+  lifecycle {{ {lifecycle} }}
+}}
+resource "aws_security_group_rule" "office" {{
+  security_group_id = "sg-d0"
+  type              = "ingress"
+  protocol          = "tcp"
+  from_port         = 5432
+  to_port           = 5432
+  cidr_blocks       = ["10.9.0.0/16"]
+}}
+"#
+    );
+    let plan = Plan::default()
+        .with(DATABASE, json!({"id": "sg-d0", "ingress": inline_rule()}))
+        .with_rule("office", separate_rule());
+    plan.with_source(source)
+}
+
+#[test]
+fn inline_rules_whose_changes_are_ignored_revoke_nothing() {
+    both_kinds("").gives(&["error rule-owners"]);
+    both_kinds("ignore_changes = [ingress]").gives(&[]);
+}

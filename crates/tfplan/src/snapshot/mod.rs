@@ -9,6 +9,8 @@ mod rules;
 mod view;
 mod wiring;
 
+use std::path::Path;
+
 use model::{AwsAuth, DroppedKey, Estate};
 
 use self::view::{Moment, View, site};
@@ -21,9 +23,9 @@ pub struct Estates {
     pub after: Estate,
 }
 
-/// `bytes` are what `loaded` was read from. `aws_auth` stands in where the source holds no aws-auth.
-pub fn estates(loaded: &Loaded, bytes: &[u8], aws_auth: Option<&AwsAuth>) -> Estates {
-    let wiring = Wiring::new(bytes);
+/// `bytes` and `source_dir` are what `loaded` was read from. `aws_auth` stands in where the source holds no aws-auth.
+pub fn estates(loaded: &Loaded, bytes: &[u8], source_dir: Option<&Path>, aws_auth: Option<&AwsAuth>) -> Estates {
+    let wiring = Wiring::new(loaded, bytes, source_dir);
     let at = |moment: Moment| {
         let view = View::new(loaded, moment, &wiring);
         let mut estate = Estate::default();

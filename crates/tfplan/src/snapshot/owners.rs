@@ -62,7 +62,7 @@ fn inline<'a>(view: &View<'a>, id: &GroupId, draft: &mut Draft<'a>, direction: D
         // Refreshed rules look just like inline ones, and matter only once a rule is added beside them.
         _ => draft.writers.iter().any(|(writer, _)| writer.is_new) && view.wiring.sets(group.address(), &key),
     };
-    if lists_its_own && listed.pending.is_empty() {
+    if lists_its_own && listed.pending.is_empty() && !view.wiring.ignores(group.address(), &key) {
         let listed: BTreeSet<Rule> = listed.known.into_iter().collect();
         draft.contest(group, RuleStyle::Inline, direction, |_, rule| !listed.contains(rule));
     }

@@ -75,6 +75,10 @@ impl<'a> View<'a> {
         if given.all(|it| matches!(it, Value::Unknown(_))) {
             let summary = direction.map(|it| it.to_string()).into_iter().chain(traffic.iter().map(Traffic::to_string));
             let doubt = peers.iter().find_map(|(_, peer)| peer.clone().err());
+            // The provider computes this argument where it is unset, so a plan shows it as unknown then too.
+            let is_only_doubt =
+                matches!(peers[..], [(PeerKind::Group, _)]) && rule.get("source_security_group_id").is_opaque();
+            let doubt = doubt.filter(|_| !(is_only_doubt && on.is_some() && self.wiring.changes_only_rules()));
             rules.peerless.push((summary.collect::<Vec<_>>().join(" "), doubt));
         }
         for (kind, peer) in peers {

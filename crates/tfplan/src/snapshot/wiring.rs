@@ -1,18 +1,30 @@
 //! What only the configuration says: which blocks wait for which, and which arguments they set.
 //!
-//! Plan JSON omits locals and dynamic blocks, so a yes is certain and a no is not.
+//! It joins what plan JSON and the source show. Neither shows everything, so a yes is certain and a no is not.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Body;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::rules::SEPARATE;
 use crate::configuration::references;
+use crate::formats::{self, SavedPlan};
+use crate::source::syntax::{self, Uses};
+use crate::source::{Module, Source};
+use crate::{Kind, Loaded, NoteKind};
+
+const MAX_MODULES: usize = 500;
 
 /// Few plans need it, so it is read on first use.
 pub struct Wiring<'a> {
+    loaded: &'a Loaded,
     bytes: &'a [u8],
+    source_dir: Option<&'a Path>,
     graph: OnceCell<Option<Graph>>,
     awaited: RefCell<HashMap<String, HashSet<String>>>,
 }
@@ -23,11 +35,13 @@ struct Graph {
     edges: HashMap<String, Vec<String>>,
     /// Such as `aws_security_group.nodes.ingress`.
     arguments: HashSet<String>,
+    ignored: HashSet<String>,
+    changes_only_rules: bool,
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, graph: OnceCell::new(), awaited: RefCell::default() }
+    pub fn new(loaded: &'a Loaded, bytes: &'a [u8], source_dir: Option<&'a Path>) -> Self {
+        Self { loaded, bytes, source_dir, graph: OnceCell::new(), awaited: RefCell::default() }
     }
 
     pub fn is_known(&self) -> bool {
@@ -47,19 +61,64 @@ impl<'a> Wiring<'a> {
             .contains(&without_keys(earlier))
     }
 
-    fn graph(&self) -> Option<&Graph> {
-        #[derive(Deserialize)]
-        struct Plan {
-            configuration: Json,
-        }
-        let read = || {
-            let plan: Plan = serde_json::from_str(&crate::formats::json_text(self.bytes).ok()?).ok()?;
-            let mut graph = Graph::default();
-            graph.add_module(&plan.configuration["root_module"], "");
-            Some(graph)
-        };
-        self.graph.get_or_init(read).as_ref()
+    /// Whether `lifecycle` tells the engine to leave the argument alone.
+    pub fn ignores(&self, address: &str, argument: &str) -> bool {
+        let block = without_keys(address);
+        self.graph()
+            .is_some_and(|graph| [argument, "all"].iter().any(|it| graph.ignored.contains(&format!("{block}.{it}"))))
     }
+
+    /// Whether the plan makes or changes nothing but rules, so that no group's id can be unknown.
+    pub fn changes_only_rules(&self) -> bool {
+        self.graph().is_some_and(|graph| graph.changes_only_rules)
+    }
+
+    fn graph(&self) -> Option<&Graph> {
+        self.graph.get_or_init(|| self.read()).as_ref()
+    }
+
+    fn read(&self) -> Option<Graph> {
+        let mut graph = Graph::default();
+        let source = match self.loaded.kind {
+            Kind::State => return None,
+            Kind::SavedPlan => SavedPlan::open(self.bytes).ok()?.source,
+            Kind::PlanJson => {
+                let plan: Plan = serde_json::from_str(&formats::json_text(self.bytes).ok()?).ok()?;
+                graph.add_module(&plan.configuration["root_module"], "");
+                let is_settled =
+                    |it: &Change| it.change.actions.iter().all(|action| action == "no-op" || action == "delete");
+                graph.changes_only_rules =
+                    plan.resource_changes.iter().all(|it| SEPARATE.contains(&it.r#type.as_str()) || is_settled(it));
+                Source::in_folder(self.source_dir.unwrap_or(Path::new(".")))
+            }
+        };
+        let is_stale = self.loaded.notes.iter().any(|note| note.kind == NoteKind::StaleSource);
+        match source.root().ok().filter(|_| !is_stale) {
+            Some(root) => graph.add_source(&source, &root, "", &mut { MAX_MODULES }),
+            None if self.loaded.kind == Kind::SavedPlan => return None,
+            None => {}
+        }
+        Some(graph)
+    }
+}
+
+#[derive(Deserialize)]
+struct Plan {
+    #[serde(default)]
+    configuration: Json,
+    #[serde(default)]
+    resource_changes: Vec<Change>,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    r#type: String,
+    change: Actions,
+}
+
+#[derive(Deserialize)]
+struct Actions {
+    actions: Vec<String>,
 }
 
 impl Graph {
@@ -92,6 +151,46 @@ impl Graph {
             self.edge(&format!("{inner}start"), start.clone());
             self.edge(&whole, format!("{inner}whole"));
             self.add_module(&call["module"], &inner);
+        }
+    }
+
+    /// `room` counts down, since modules may call each other in a circle.
+    fn add_source(&mut self, source: &Source, module: &Module, prefix: &str, room: &mut usize) {
+        let (start, whole) = (format!("{prefix}start"), format!("{prefix}whole"));
+        let awaited = |body: &Body| {
+            listed(syntax::attribute(body, "depends_on")).into_iter().map(|it| target(&it, prefix, "whole"))
+        };
+        let used = |uses: Uses<'_>| uses.declarations.into_iter().map(|it| target(&it, prefix, "start"));
+        for (name, local) in &module.locals {
+            self.edges
+                .entry(format!("{prefix}local.{name}"))
+                .or_default()
+                .extend(used(Uses::of_expression(module, &local.item)));
+        }
+        for (name, resource) in &module.resources {
+            let (node, body) = (format!("{prefix}{name}"), &resource.item);
+            let ignored =
+                body.get_blocks("lifecycle").flat_map(|it| listed(syntax::attribute(&it.body, "ignore_changes")));
+            self.ignored.extend(ignored.map(|argument| format!("{node}.{argument}")));
+            self.arguments.extend(body.blocks().map(|block| format!("{node}.{}", block.ident.as_str())));
+            self.edges
+                .entry(node.clone())
+                .or_default()
+                .extend(awaited(body).chain(used(Uses::of_body(module, body))).chain([start.clone()]));
+            self.edge(&whole, node);
+        }
+        for (name, call) in &module.calls {
+            let inner = format!("{prefix}module.{name}.");
+            for argument in call.item.attributes() {
+                let node = format!("{inner}var.{}", argument.key.as_str());
+                self.edges.entry(node).or_default().extend(used(Uses::of_expression(module, &argument.value)));
+            }
+            self.edges.entry(format!("{inner}start")).or_default().extend(awaited(&call.item).chain([start.clone()]));
+            self.edge(&whole, format!("{inner}whole"));
+            if let Some(child) = (*room > 0).then(|| source.child(module, name).ok()).flatten() {
+                *room -= 1;
+                self.add_source(source, &child, &inner, room);
+            }
         }
     }
 
@@ -132,6 +231,19 @@ impl Graph {
         }
         seen
     }
+}
+
+/// The references in a list, or the one word that stands in its place.
+fn listed(list: Option<&Expression>) -> Vec<String> {
+    let dotted = |it: &Expression| match it.as_traversal() {
+        Some(path) => {
+            let names = path.operators.iter().filter_map(|it| syntax::attribute_name(it));
+            Some([path.expr.as_variable()?.as_str()].into_iter().chain(names).collect::<Vec<_>>().join("."))
+        }
+        None => Some(it.as_variable()?.as_str().to_owned()),
+    };
+    let items = list.and_then(Expression::as_array).into_iter().flat_map(|it| it.iter());
+    items.chain(list).filter_map(dotted).collect()
 }
 
 /// The node that a reference leads to. `of_module` is the one for a reference to a module as a whole.
