@@ -52,10 +52,9 @@ fn plan_and_apply(workspace: &Workspace) -> Vec<&'static [&'static str]> {
 fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
     let aws = Aws::sandbox();
     let workspace = Workspace::new(engine, &aws, EXAMPLE);
-    // The example has a group for VPC endpoints, and leaves the endpoints themselves to its user.
-    let mut expected = BTreeSet::from(["undetermined nodes-to-endpoints".to_owned()]);
+
     for source in plan_and_apply(&workspace) {
-        assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
+        assert_eq!(verdicts(&workspace, source), BTreeSet::new(), "{source:?}");
         for (from, to, port, status) in QUESTIONS {
             eksward(&workspace, &[&["reach", "--from", from, "--to", to, "--port", port], source]).exits(status);
         }
@@ -64,7 +63,8 @@ fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
     let only_https = r#"{ type = "egress", protocol = "tcp", from_port = 443, self = true }"#;
     let broken = EXAMPLE.replace(r#"{ type = "egress", protocol = "-1", self = true }"#, only_https);
     workspace.write(&broken.replace("reconcile_on", "allow_disruption = true\nreconcile_on"));
-    expected.extend(["error api-to-kubelet", "error cluster-dns", "warning cluster-dns"].map(str::to_owned));
+    let expected =
+        BTreeSet::from(["error api-to-kubelet", "error cluster-dns", "warning cluster-dns"].map(str::to_owned));
     for source in plan_and_apply(&workspace) {
         assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
     }

@@ -128,6 +128,12 @@ fn public_endpoint(cluster: &Cluster, from: &Party<'_>, flow: Flow) -> (Verdict,
             );
         }
     };
+    if ranges.is_empty() {
+        return (
+            Verdict::Undetermined,
+            vec!["The path leads to the public endpoint, whose ranges are not known yet.".to_owned()],
+        );
+    }
     let verdict = match from.role {
         _ if ranges.contains(&flow.family.every_address()) => Verdict::Allowed,
         Role::Address(asked) if ranges.iter().any(|range| range.contains(&asked)) => Verdict::Allowed,

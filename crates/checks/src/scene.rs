@@ -131,12 +131,6 @@ pub fn groups_text(estate: &Estate, interfaces: &Interfaces) -> String {
     }
 }
 
-/// The resource that declares a rule, or else its group.
-pub fn site_of_rule(estate: &Estate, group: &GroupId, rule: &Rule) -> Site {
-    let Some(record) = estate.groups.get(group) else { return Site::at(&group.0) };
-    record.declarations.iter().find(|it| it.rule == *rule).map_or(&record.site, |it| &it.site).clone()
-}
-
 /// Why the rules of some of these groups are not all known.
 pub fn rule_gaps(estate: &Estate, interfaces: &Interfaces) -> Vec<String> {
     let gap = |id: &GroupId| match (estate.snapshot.network.groups.get(id), estate.groups.get(id)) {

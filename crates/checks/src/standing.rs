@@ -46,8 +46,10 @@ impl Standing {
         let unread = AwsAuth::default();
         let aws_auth = facts.access.aws_auth.as_ref().map_or(&unread, |(_, aws_auth)| aws_auth);
         let access = effective_access(mode, aws_auth, entries.values(), None);
-        let has_creator =
-            facts.is_declared && (mode == AuthMode::ConfigMap || facts.access.creator_is_admin != Some(false));
+        // Under CONFIG_MAP the creator always is one, and EKS gives it an entry when the mode moves on.
+        let had_no_entries =
+            [Some(facts), earlier].into_iter().flatten().any(|it| it.access.mode == Some(AuthMode::ConfigMap));
+        let has_creator = facts.is_declared && (had_no_entries || facts.access.creator_is_admin != Some(false));
         Self { mode, entries, access, has_creator }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Direction, GroupId, Interfaces, Reach, Rule, Side, Verdict};
+use model::{Cluster, Direction, Family, GroupId, Interfaces, Reach, Rule, Side, Verdict};
 
 use crate::scene::{Scene, carrier_text, groups_text, rule_remedy, side_doubts};
 use crate::{FindingId, Need, NeededPath, Report};
@@ -41,7 +41,7 @@ pub fn judge_as(
         report
             .add(id, site, message, remedy(scene, path, reach, &lost))
             .because(evidence(scene, path, reach, &lost))
-            .only_warns_if(!is_certain);
+            .only_warns_if(!is_certain || may_use_ipv4(scene, path));
         return;
     }
     report.doubt(id, site, format!("{what}: {}.", doubts(scene, path, reach)));
@@ -54,6 +54,15 @@ pub fn judge_as(
             .because(evidence(scene, path, reach, &lost))
             .only_warns_if(true);
     }
+}
+
+/// The nodes of an IPv6 cluster have IPv4 addresses too, and some traffic uses those.
+fn may_use_ipv4(scene: &Scene<'_>, path: &NeededPath<'_>) -> bool {
+    let over_ipv4 = || {
+        let cluster = &Cluster { family: Family::V4, ..path.cluster.clone() };
+        NeededPath { cluster, ..path.clone() }.judge(&scene.estate.snapshot).verdict()
+    };
+    path.cluster.family == Family::V6 && over_ipv4() != Verdict::Blocked
 }
 
 /// The rules that allowed a side of the path before the plan and are gone after it.

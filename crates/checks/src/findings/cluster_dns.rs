@@ -19,7 +19,7 @@ pub fn check(scene: &Scene<'_>, report: &mut Report) {
     });
     let cut_off: BTreeSet<_> = cut_off.filter_map(|(path, _)| Some(&path.other_nodes.as_ref()?.interfaces)).collect();
     // CoreDNS may be pinned to some nodes, so failure is certain only if no place will do.
-    let has_no_place = scene.compute.iter().all(|host| cut_off.contains(&host.interfaces));
+    let has_no_place = scene.facts.is_declared && scene.compute.iter().all(|host| cut_off.contains(&host.interfaces));
     for (path, reach) in paths() {
         let harm = match path.protocol {
             Protocol::Udp => "Pods cannot resolve names through CoreDNS there.",

@@ -24,11 +24,11 @@ pub fn check(scene: &Scene<'_>, report: &mut Report) {
         if report.findings.len() > found_so_far || reach.ingress.verdict != Verdict::Undetermined {
             continue;
         }
-        if is_public_only {
+        if is_public_only && cluster.public_endpoint != PublicEndpoint::From(Vec::new()) {
             let message = "The private endpoint is off and the public one admits only some addresses. \
                            Nodes cannot join unless their public or NAT addresses are among them.";
             report.add(ID, &scene.facts.site, message.to_owned(), USE_THE_PRIVATE_ENDPOINT).only_warns_if(true);
-        } else if hangs_on_addresses(scene, path, reach) {
+        } else if !is_public_only && hangs_on_addresses(scene, path, reach) {
             let message = format!(
                 "No rule names the nodes for {path}. They cannot join unless their subnets lie in a range that is admitted."
             );

@@ -174,7 +174,8 @@ fn endpoints(vpc: &Value) -> Known<(bool, PublicEndpoint)> {
     let ranges: Vec<_> = match strings(vpc.get("public_access_cidrs")) {
         Ok(listed) if listed.is_empty() => vec![Family::V4.every_address()],
         Ok(listed) => listed.iter().filter_map(|it| parse_cidr(it).ok()).collect(),
-        Err(why) => return Err(format!("for public_access_cidrs, {why}")),
+        // No range stands for unknown ones, since EKS always has at least one.
+        Err(_) => Vec::new(),
     };
     Ok((private, PublicEndpoint::From(ranges)))
 }
