@@ -168,7 +168,7 @@ fn an_exclusive_list_removes_the_rules_that_eks_made() {
 
 #[test]
 fn an_ipv6_cluster_is_certain_to_fail_only_if_neither_family_gets_through() {
-    let plan = Plan::new_cluster().set(CLUSTER, "kubernetes_network_config.ip_family", "ipv6");
+    let plan = Plan::new_cluster().set(CLUSTER, "kubernetes_network_config", json!([{"ip_family": "ipv6"}]));
     plan.gives(&["warning nodes-to-api"]);
     plan.without_rule("api").gives(&["error nodes-to-api"]);
 }

@@ -1,5 +1,6 @@
 //! Tells the forms of input apart and decodes each into a [`Document`](crate::document::Document).
 
+mod dynamic;
 mod json;
 mod marks;
 mod saved;

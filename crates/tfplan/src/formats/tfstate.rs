@@ -51,7 +51,7 @@ pub fn records(text: &str) -> Result<Vec<Record<'_>>, Error> {
                 action_reason: None,
                 replace_paths: Vec::new(),
                 decode: Box::new(move || {
-                    let mut value = marks::plain(&marks::parse(Some(instance.attributes))?);
+                    let mut value = marks::plain(&super::dynamic::unwrapped(marks::parse(Some(instance.attributes))?));
                     for path in marks::parse(instance.sensitive_attributes)?.as_array().into_iter().flatten() {
                         let path: Vec<Key> = path.as_array().into_iter().flatten().map(step).collect();
                         marks::hide_path(&mut value, &path);
