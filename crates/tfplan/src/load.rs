@@ -91,7 +91,7 @@ fn evaluate(
     let conclusion = evaluator.conclude();
     if let Some(difference) = conclusion.difference {
         let message = format!(
-            "The source does not match the plan, so it was not used: {difference}. Plan again, or {GIVE_SOURCE}."
+            "The source does not match the plan, so it was not used: {difference}. If the plan is current, {GIVE_SOURCE}."
         );
         return Err((
             Note { kind: NoteKind::StaleSource, message },

@@ -30,7 +30,7 @@ pub struct Uses<'m> {
     /// Every attribute name and string that could select a key of an input.
     pub keys: BTreeSet<String>,
     pub has_each: bool,
-    /// An object may be consumed with all its keys, as by `jsonencode`.
+    /// An object may be consumed with all its keys, as by `jsonencode` or `tags = each.value`.
     pub takes_whole: bool,
 }
 
@@ -56,6 +56,11 @@ pub fn attribute_name(operator: &TraversalOperator) -> Option<&str> {
     if let TraversalOperator::GetAttr(name) = operator { Some(name.as_str()) } else { None }
 }
 
+fn is_each_value(node: &Traversal) -> bool {
+    node.expr.as_variable().is_some_and(|it| it.as_str() == "each")
+        && matches!(&node.operators[..], [only] if attribute_name(only) == Some("value"))
+}
+
 impl Visit for Uses<'_> {
     fn visit_traversal(&mut self, node: &Traversal) {
         let root = node.expr.as_variable().map_or("", |it| it.as_str());
@@ -67,6 +72,7 @@ impl Visit for Uses<'_> {
             (None, _) => self.keys.extend(names().map(String::from)),
         }
         self.has_each |= root == "each";
+        self.takes_whole |= is_each_value(node);
         self.declarations.extend(declared);
         visit::visit_traversal(self, node);
     }
@@ -85,6 +91,9 @@ impl Visit for Uses<'_> {
     fn visit_func_call(&mut self, node: &FuncCall) {
         let name = node.name.name.as_str();
         self.takes_whole |= node.name.is_namespaced() || matches!(name, "jsonencode" | "yamlencode" | "templatefile");
-        visit::visit_func_call(self, node);
+        let looks_into_each =
+            name == "lookup" && node.args.get(0).and_then(Expression::as_traversal).is_some_and(is_each_value);
+        self.has_each |= looks_into_each;
+        node.args.iter().skip(looks_into_each.into()).for_each(|it| self.visit_expr(it));
     }
 }

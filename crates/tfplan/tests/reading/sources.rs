@@ -91,7 +91,12 @@ fn only_keys_that_nothing_reads_are_ignored_inputs() {
 
 #[test]
 fn a_key_that_may_be_read_elsewhere_is_not_reported() {
-    for reader in ["[for rule in var.loose_rules : try(rule.peers, [])]", "jsonencode(var.loose_rules)"] {
+    let readers = [
+        "[for rule in var.loose_rules : try(rule.peers, [])]",
+        "jsonencode(var.loose_rules)",
+        "var.loose_rules == null ? {} : each.value",
+    ];
+    for reader in readers {
         let source = edited_source("  group_id = var", &format!("  other = {reader}\n  group_id = var"));
         let loaded = load_fixture("opentofu.json", Some(source.path()));
         assert_eq!(Vec::from_iter(loaded.ignored_inputs.iter().map(|it| &*it.key)), ["protocl"], "{reader}");
