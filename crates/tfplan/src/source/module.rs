@@ -74,7 +74,7 @@ impl Module {
             let is_harmless = blocks.is_ok_and(|it| !EVALUATED_BLOCKS.iter().any(|kind| it.contains_key(*kind)));
             return if is_harmless { Ok(()) } else { Err(format!("{path} is in JSON syntax, which is not evaluated")) };
         }
-        let body = hcl_edit::parser::parse_body(text)
+        let body = parse_body(text)
             .map_err(|error| format!("{path}, line {}: {}", error.location().line(), error.message()))?;
         let stem = path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
         let is_override = stem == "override" || stem.ends_with("_override");
@@ -108,4 +108,30 @@ impl Module {
         };
         table.insert(name, Declared { item: block.body, file: file.clone(), offset });
     }
+}
+
+/// The parser wrongly refuses a line break inside an expression of `{ for ... }`. Where it stops at one,
+/// the break becomes a space, which moves no offset.
+fn parse_body(text: &str) -> Result<Body, hcl_edit::parser::Error> {
+    const MAX_JOINS: usize = 32;
+    let first_error = match hcl_edit::parser::parse_body(text) {
+        Ok(body) => return Ok(body),
+        Err(error) => error,
+    };
+    let (mut text, mut offset) = (text.to_owned(), first_error.location().offset());
+    for _ in 0..MAX_JOINS {
+        let Some((before, after)) = text.split_at_checked(offset) else { break };
+        let gap = before.trim_end().len()..text.len() - after.trim_start().len();
+        let line = before.trim_end().rsplit('\n').next().unwrap_or_default();
+        // A comment would swallow the line joined to it.
+        if !text[gap.clone()].contains('\n') || line.contains('#') || line.contains("//") {
+            break;
+        }
+        text.replace_range(gap.clone(), &" ".repeat(gap.len()));
+        match hcl_edit::parser::parse_body(&text) {
+            Ok(body) => return Ok(body),
+            Err(error) => offset = error.location().offset(),
+        }
+    }
+    Err(first_error)
 }

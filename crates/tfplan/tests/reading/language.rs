@@ -39,6 +39,7 @@ fn known_values_follow_the_language() {
         (r#"format("%s:%d", element(["a", "b"], 3), sum(range(1, 4)))"#, "b:6"),
         (r#"replace(cidrsubnet("10.0.0.0/16", 4, 2), "/[.]/", "_")"#, "10_0_32_0/20"),
         (r#"can(regex("^sg-", "pl-1")) || !contains(["a"], "a") ? "yes" : "no""#, "no"),
+        ("{ for it in [1] : it => it == 2 ? null :\n it == 1\n ? \"joined\"\n : null }[1]", "joined"),
         (r#"local.vague && false ? "yes" : "no""#, "no"),
     ];
     for (expression, expected) in cases {
