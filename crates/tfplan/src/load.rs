@@ -131,7 +131,9 @@ fn follow_references(
 }
 
 fn instance(record: &Record) -> Result<Instance, Error> {
-    let (before, after) = (record.decode)()?;
+    let (mut before, mut after) = (record.decode)()?;
+    formats::hide_copied_tags(&mut before);
+    formats::hide_copied_tags(&mut after);
     Ok(Instance {
         address: record.address(),
         module: record.module.clone(),

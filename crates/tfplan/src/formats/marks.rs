@@ -68,6 +68,20 @@ pub fn hide_path(value: &mut Value, path: &[Key]) {
     }
 }
 
+/// Providers copy `tags` into `tags_all`, and the marks do not come along.
+pub fn hide_copied_tags(instance: &mut Value) {
+    let all = Key::Name("tags_all".into());
+    match instance.get("tags").clone() {
+        Value::Sensitive => hide_path(instance, &[all]),
+        Value::Map(tags) => {
+            for (key, _) in tags.iter().filter(|(_, value)| **value == Value::Sensitive) {
+                hide_path(instance, &[all.clone(), Key::Name(key.clone())]);
+            }
+        }
+        _ => {}
+    }
+}
+
 pub fn path_text(path: &[Key]) -> String {
     let step = |key: &Key| if let Key::Name(name) = key { format!(".{name}") } else { key.to_string() };
     path.iter().map(step).collect::<String>().trim_start_matches('.').into()

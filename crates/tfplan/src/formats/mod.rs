@@ -9,7 +9,7 @@ mod tfstate;
 use std::borrow::Cow;
 
 pub use json::read as read_json;
-pub use marks::plain;
+pub use marks::{hide_copied_tags, plain};
 pub use saved::SavedPlan;
 
 use crate::Error;

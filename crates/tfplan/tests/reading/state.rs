@@ -11,7 +11,8 @@ fn load(document: &Json) -> Loaded {
 
 #[test]
 fn a_state_file_reads_like_its_json() {
-    let values = json!({ "id": "sg-1", "tags": { "Name": "web", "Token": "hunter2" } });
+    let tags = json!({ "Name": "web", "Token": "hunter2" });
+    let values = json!({ "id": "sg-1", "tags": tags, "tags_all": tags });
     let path = json!([{ "type": "get_attr", "value": "tags" }, { "type": "index", "value": { "value": "Token" } }]);
     let file = json!({ "version": 4, "lineage": "x", "resources": [{
         "module": "module.a", "mode": "managed", "type": "aws_security_group", "name": "it", "instances": [
@@ -29,6 +30,7 @@ fn a_state_file_reads_like_its_json() {
     assert_eq!((loaded.kind, &loaded), (Kind::State, &load(&shown)));
     let tags = after(&loaded, r#"module.a.aws_security_group.it["a\"b"]"#).get("tags");
     assert_eq!((tags.get("Name").as_str(), tags.get("Token")), (Some("web"), &Value::Sensitive));
+    assert!(!format!("{loaded:?}").contains("hunter2"));
 }
 
 #[test]
