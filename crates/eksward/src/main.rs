@@ -1,12 +1,17 @@
 //! The `eksward` command. When an engine starts it, it is the provider instead.
 
 mod access;
+mod check;
+mod completions;
 mod demo;
 mod install;
 mod local_aws;
 mod migrate;
 mod output;
+mod planned_access;
+mod reach;
 mod situation;
+mod source;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,12 +32,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say whether a planned or running cluster will work, and who loses access
+    Check(check::Args),
     /// Put the provider where OpenTofu and Terraform find it
     Install {
         /// A filesystem mirror to install into [default: ~/.terraform.d/plugins]
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    /// Print the script that completes eksward's arguments in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run a local stand-in for AWS, and print the environment that points at it
     Sandbox {
         /// The port on 127.0.0.1 [default: any free one]
@@ -52,6 +61,8 @@ enum Command {
     Migrate(migrate::Args),
     /// Show who has what on a cluster, across aws-auth, access entries and policies
     Access(access::Args),
+    /// Say whether security groups let one party reach another, and which rules decide it
+    Reach(reach::Args),
 }
 
 #[tokio::main]
@@ -73,11 +84,14 @@ async fn run() -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match Cli::parse().command {
+        Command::Check(args) => return check::run(args).await,
         Command::Install { dir } => install::run(dir)?,
+        Command::Completions { shell } => completions::run(shell)?,
         Command::Sandbox { port, upstream } => local_aws::run(port, upstream).await?,
         Command::Demo { engine } => demo::run(engine).await?,
         Command::Migrate(args) => return migrate::run(args).await,
         Command::Access(args) => access::run(args).await?,
+        Command::Reach(args) => return reach::run(args).await,
     }
     Ok(ExitCode::SUCCESS)
 }

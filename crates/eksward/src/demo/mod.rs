@@ -1,6 +1,7 @@
 //! `eksward demo`: the main job, end to end, with the real engine and the sandbox.
 
 mod migration;
+mod plan_check;
 mod private_cluster;
 mod stage;
 
@@ -25,6 +26,7 @@ pub async fn run(engine: Option<PathBuf>) -> Result<()> {
 }
 
 async fn show(stage: &Stage) -> Result<()> {
+    plan_check::show(stage).await?;
     private_cluster::show(stage).await?;
     migration::show(stage).await
 }

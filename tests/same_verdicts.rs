@@ -1,0 +1,106 @@
+//! A plan, the state after it and the live cluster give the same verdicts.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::harness::{Aws, EKSWARD, Engine, Output, Workspace};
+
+const EXAMPLE: &str = include_str!("../examples/private-cluster/main.tf");
+const STATE_AND_LIVE: [&[&str]; 3] = [&["terraform.tfstate"], &["state.json"], &["--cluster", "private"]];
+/// From, to, port and the exit status.
+const QUESTIONS: [(&str, &str, &str, i32); 5] = [
+    ("nodes", "api", "443", 0),
+    ("api", "nodes/workers", "10250", 0),
+    ("10.99.0.1", "api", "443", 0),
+    ("10.98.0.1", "api", "443", 1),
+    ("nodes", "203.0.113.9", "80", 1),
+];
+
+under_both_engines!(for_a_healthy_cluster_and_for_a_broken_one, for_a_key_that_a_module_drops);
+
+fn eksward(workspace: &Workspace, arguments: &[&[&str]]) -> Output {
+    let mut command = Command::new(EKSWARD);
+    command.args(arguments.concat()).current_dir(workspace.path("")).env_clear().envs(workspace.environment.clone());
+    Output::of(command.output().unwrap())
+}
+
+/// Addresses differ by source, so only severities and ids are compared.
+fn verdicts(workspace: &Workspace, source: &[&str]) -> BTreeSet<String> {
+    let output = eksward(workspace, &[&["check", "--format", "json"], source]);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{}", output.text));
+    let line =
+        |it: &Value| format!("{} {}", it["severity"].as_str().unwrap_or("undetermined"), it["id"].as_str().unwrap());
+    ["findings", "undetermined"].iter().flat_map(|key| report[key].as_array().unwrap()).map(line).collect()
+}
+
+fn plan(workspace: &Workspace) -> [&'static [&'static str]; 2] {
+    workspace.run(&["plan", "-out", "saved.plan"]).exits(0);
+    workspace.write_file("plan.json", &workspace.run(&["show", "-json", "saved.plan"]).exits(0).stdout);
+    [&["plan.json"], &["saved.plan"]]
+}
+
+/// Gives every source of the result.
+fn plan_and_apply(workspace: &Workspace) -> Vec<&'static [&'static str]> {
+    let plans = plan(workspace);
+    workspace.run(&["apply", "saved.plan"]).exits(0);
+    workspace.write_file("state.json", &workspace.run(&["show", "-json"]).exits(0).stdout);
+    plans.into_iter().chain(STATE_AND_LIVE).collect()
+}
+
+fn for_a_healthy_cluster_and_for_a_broken_one(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(engine, &aws, EXAMPLE);
+
+    for source in plan_and_apply(&workspace) {
+        assert_eq!(verdicts(&workspace, source), BTreeSet::new(), "{source:?}");
+        for (from, to, port, status) in QUESTIONS {
+            eksward(&workspace, &[&["reach", "--from", from, "--to", to, "--port", port], source]).exits(status);
+        }
+    }
+
+    let only_https = r#"{ type = "egress", protocol = "tcp", from_port = 443, self = true }"#;
+    let broken = EXAMPLE.replace(r#"{ type = "egress", protocol = "-1", self = true }"#, only_https);
+    workspace.write(&broken.replace("reconcile_on", "allow_disruption = true\nreconcile_on"));
+    let expected =
+        BTreeSet::from(["error api-to-kubelet", "error cluster-dns", "warning cluster-dns"].map(str::to_owned));
+    for source in plan_and_apply(&workspace) {
+        assert_eq!(verdicts(&workspace, source), expected, "{source:?}");
+    }
+}
+
+const MODULE: &str = r#"
+terraform {
+  required_providers {
+    eksward = { source = "terraform.local/eksward/eksward" }
+  }
+}
+variable "rules" {
+  type = map(object({ type = string, protocol = string, from_port = number, to_port = optional(number), cidr_blocks = list(string) }))
+}
+resource "eksward_security_group_rules" "this" {
+  security_group_id = "sg-00000000000000001"
+  rules = { for name, it in var.rules : name => {
+    type = it.type, protocol = it.protocol, from_port = it.from_port, to_port = it.to_port, cidr_blocks = it.cidr_blocks
+  } }
+}
+"#;
+
+fn for_a_key_that_a_module_drops(engine: Engine) {
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(engine, &aws, "");
+    std::fs::create_dir(workspace.path("rules")).unwrap();
+    workspace.write_file("rules/main.tf", MODULE);
+    for (key, expected) in [("to_port", None), ("to_prot", Some("error ignored-input".to_owned()))] {
+        let rule = format!(
+            r#"{{ type = "ingress", protocol = "tcp", from_port = 80, {key} = 90, cidr_blocks = ["10.0.0.0/16"] }}"#
+        );
+        workspace.write(&format!("module \"web\" {{\nsource = \"./rules\"\nrules = {{ http = {rule} }}\n}}\n"));
+        workspace.run(&["init"]).exits(0);
+        for source in plan(&workspace) {
+            assert_eq!(verdicts(&workspace, source), BTreeSet::from_iter(expected.clone()), "{source:?}");
+        }
+    }
+    eksward(&workspace, &[&["check", "saved.plan"]]).exits(1).says("Use to_port instead").says("main.tf:");
+}
