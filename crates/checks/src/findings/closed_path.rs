@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Cluster, Direction, Family, GroupId, Interfaces, Reach, Rule, Side, Verdict};
+use model::{Cluster, Direction, Family, GroupId, Interfaces, Peer, Reach, Rule, Side, Verdict};
 
 use crate::scene::{Scene, carrier_text, groups_text, rule_remedy, side_doubts};
 use crate::{FindingId, Need, NeededPath, Report};
@@ -52,8 +52,28 @@ pub fn judge_as(
         report
             .add(id, site, message, remedy(scene, path, reach, &lost))
             .because(evidence(scene, path, reach, &lost))
-            .only_warns_if(true);
+            .only_warns_if(
+                !is_certain || path.need != Need::NodesToApi || !only_older_ranges_remain(scene, path, reach),
+            );
     }
+}
+
+/// Ranges that stood beside the nodes' own rule were written for other callers, such as a VPN. So
+/// when nothing takes that rule's place, not knowing the nodes' subnets is no reason to let it pass.
+fn only_older_ranges_remain(scene: &Scene<'_>, path: &NeededPath<'_>, reach: &Reach) -> bool {
+    let Some(earlier) = &scene.earlier else { return false };
+    let (before, after) = (&earlier.estate.snapshot.network.groups, &scene.estate.snapshot.network.groups);
+    let is_older_range = |(group, rule): &(GroupId, Rule)| {
+        matches!(rule.peer, Peer::Cidr(_)) && before.get(group).is_some_and(|it| it.rules.contains(rule))
+    };
+    let is_wholly_known = |end: &Interfaces| {
+        end.groups
+            .as_ref()
+            .is_some_and(|ids| ids.iter().all(|id| after.get(id).is_some_and(|it| it.pending.is_empty())))
+    };
+    let mut doubtful = sides(path, reach).filter(|(_, side, _)| side.verdict == Verdict::Undetermined);
+    path.nodes.interfaces.ranges.is_none()
+        && doubtful.all(|(_, side, near)| is_wholly_known(near) && side.carriers.iter().all(is_older_range))
 }
 
 /// The nodes of an IPv6 cluster have IPv4 addresses too, and some traffic uses those.

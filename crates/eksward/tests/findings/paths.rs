@@ -25,9 +25,11 @@ fn a_deleted_rule_is_taken_out_of_its_groups_refreshed_rules() {
 }
 
 #[test]
-fn with_unknown_subnets_a_remaining_range_makes_it_a_warning() {
-    let plan = Plan::new_cluster().without("aws_subnet.private").applied().without_rule("api");
-    plan.gives(&["warning nodes-to-api", "undetermined nodes-to-api"]).says("The plan removes");
+fn with_unknown_subnets_a_range_stands_in_for_the_nodes_rule_only_if_it_is_new() {
+    let removed = || Plan::new_cluster().without("aws_subnet.private").applied().without_rule("api");
+    removed().gives(&["error nodes-to-api", "undetermined nodes-to-api"]).says("The plan removes");
+    let replaced = removed().with_rule("vpc", rule(API_SG, "ingress", "tcp", 443, "10.0.0.0/16"));
+    replaced.gives(&["warning nodes-to-api", "undetermined nodes-to-api"]);
 }
 
 #[test]
