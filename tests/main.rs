@@ -22,4 +22,5 @@ mod provider_config;
 mod rule_sets;
 mod same_verdicts;
 mod security_group;
+mod sensitive;
 mod setup_commands;
