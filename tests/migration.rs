@@ -181,7 +181,7 @@ fn a_failed_or_lost_write_costs_nobody_access(engine: Engine) {
 
 fn an_interrupt_or_an_outage_after_any_write_is_finished_by_the_next_apply(engine: Engine) {
     let mut workspace = example(engine, &Aws::sandbox());
-    for skip in 0..WRITES.len() {
+    for (skip, write) in WRITES.into_iter().enumerate() {
         let aws = start_over(&mut workspace);
         aws.control("faults", json!({"operation": "*write", "skip": skip, "times": 1, "delay_millis": 500}));
         let applying = workspace.spawn(&["apply", "-auto-approve"]);
@@ -196,7 +196,7 @@ fn an_interrupt_or_an_outage_after_any_write_is_finished_by_the_next_apply(engin
         let aws = start_over(&mut workspace);
         aws.control("faults", refusal("*write", skip, 100, false));
         let output = workspace.apply_fails();
-        if WRITES[skip] == "AssociateAccessPolicy" {
+        if write == "AssociateAccessPolicy" {
             output.says("Apply again now");
         }
         assert_only_the_known_gap(&aws);
