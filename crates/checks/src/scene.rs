@@ -84,6 +84,10 @@ impl<'a> Scene<'a> {
         self.nodes.get(nodes.label.as_str()).is_some_and(|found| found.kind == NodeKind::Fargate)
     }
 
+    pub fn may_run_dns(&self, nodes: &Compute) -> bool {
+        self.nodes.get(nodes.label.as_str()).is_none_or(|found| found.may_run_dns)
+    }
+
     /// The groups that its EC2 nodes are known to carry.
     pub fn node_groups(&self) -> BTreeSet<&GroupId> {
         let on_ec2 = self.compute.iter().filter(|nodes| !self.is_fargate(nodes));

@@ -107,3 +107,13 @@ fn duplicate_access_entry() {
     by_admin.gives(&[]);
     by_admin.set(CLUSTER, CREATOR, true).gives(&["error duplicate-access-entry"]);
 }
+
+#[test]
+fn the_callers_own_arn_is_refused_only_if_it_is_a_session() {
+    let entry_for = |arn: &str| {
+        let plan = Plan::new_cluster().with("data.aws_caller_identity.me", json!({"arn": arn}));
+        plan.with_entry("me", "me", json!({})).set("aws_eks_access_entry.me", "principal_arn", arn)
+    };
+    entry_for("arn:aws:sts::111122223333:assumed-role/ci/job").gives(&["error invalid-access-entry"]);
+    entry_for("arn:aws:sts::111122223333:user/emulated").gives(&[]);
+}

@@ -102,6 +102,17 @@ fn dns_between_fargate_and_nodes_only_warns() {
 }
 
 #[test]
+fn only_a_fargate_profile_that_selects_coredns_is_a_place_for_it() {
+    let selecting = |namespace: &str| {
+        let profile =
+            json!({"cluster_name": "main", "subnet_ids": ["subnet-1"], "selector": [{"namespace": namespace}]});
+        Plan::running_cluster().without_rule("self_in").with("aws_eks_fargate_profile.pods", profile)
+    };
+    selecting("apps").gives(&["error cluster-dns", "warning cluster-dns"]);
+    selecting("kube-system").gives(&["warning cluster-dns"]);
+}
+
+#[test]
 fn api_unreachable() {
     Plan::running_cluster().without_rule("vpn").gives(&["warning api-unreachable"]);
 }

@@ -67,6 +67,9 @@ impl Evaluator<'_> {
         if all.as_map().is_some_and(|attributes| !attributes.contains_key(name)) {
             return Err(NO_SUCH_ELEMENT);
         }
+        // A cluster's id is its name, and modules build tags from it.
+        let is_cluster_id = name == "id" && ["aws_eks_cluster", "eksward_cluster"].contains(&record.type_name.as_str());
+        let name = if is_cluster_id && matches!(all.get("name"), Value::String(_)) { "name" } else { name };
         let (planned, symbol) = (all.get(name), Symbol { address: record.address(), path: name.into() });
         Ok(self.once(format!("attribute {symbol}"), || {
             if !planned.has_unknowns() {

@@ -114,7 +114,12 @@ impl<'a> Reader<'_, 'a> {
 
     fn add_entry(&mut self, item: Item<'a>) {
         let Read { entry, gap } = self.entry(item.value);
-        if self.is_sent(item) {
+        // What STS itself calls the caller is no typing mistake, unless it is a role's session.
+        let arn = text(item.get("principal_arn")).filter(|arn| entry.is_err() && !arn.contains(":assumed-role/"));
+        let is_caller = |arn: &str| self.view.all(&["aws_caller_identity"]).any(|it| text(it.get("arn")) == Some(arn));
+        let is_odd_caller = arn.is_some_and(is_caller);
+        let gap = gap.or(is_odd_caller.then(|| "its principal is the caller, whose ARN is not IAM's".to_owned()));
+        if self.is_sent(item) && !is_odd_caller {
             let mut sent = entry.clone();
             // State holds what EKS generated, which would be refused if it were sent.
             if let Some((sent, before)) = sent.as_mut().ok().zip(item.instance.before.as_ref().filter(|_| !item.is_new))

@@ -9,6 +9,7 @@ fn load(expression: &str, locals: &str) -> Loaded {
     let folder = tempfile::tempdir().unwrap();
     let source = format!(
         "locals {{\n id = aws_vpc.it.id\n vague = uuid()\n{locals}\n}}\n\
+         resource \"aws_eks_cluster\" \"it\" {{ name = \"main\" }}\n\
          resource \"aws_vpc\" \"it\" {{}}\nresource \"aws_subnet\" \"it\" {{\n result = {expression}\n}}\n"
     );
     std::fs::write(folder.path().join("main.tf"), source).unwrap();
@@ -16,7 +17,9 @@ fn load(expression: &str, locals: &str) -> Loaded {
         let change = json!({ "actions": ["create"], "after": {}, "after_unknown": { unknown: true } });
         json!({ "mode": "managed", "type": type_name, "name": "it", "change": change })
     };
-    let changes = [create("aws_vpc", "id"), create("aws_subnet", "result")];
+    let mut cluster = create("aws_eks_cluster", "id");
+    cluster["change"]["after"]["name"] = "main".into();
+    let changes = [cluster, create("aws_vpc", "id"), create("aws_subnet", "result")];
     let plan = json!({ "format_version": "1.2", "resource_changes": changes });
     eksward_tfplan::load(plan.to_string().as_bytes(), Some(folder.path())).unwrap()
 }
@@ -45,6 +48,12 @@ fn known_values_follow_the_language() {
     for (expression, expected) in cases {
         assert_eq!(evaluate(expression, ""), Value::string(expected), "{expression}");
     }
+}
+
+#[test]
+fn a_new_clusters_id_is_its_name() {
+    let tag = evaluate(r#""kubernetes.io/cluster/${aws_eks_cluster.it.id}""#, "");
+    assert_eq!(tag, Value::string("kubernetes.io/cluster/main"));
 }
 
 #[test]
