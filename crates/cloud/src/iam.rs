@@ -149,7 +149,8 @@ impl Aws {
         Ok(Principal::parse_caller(role.as_ref().unwrap_or(arn)).ok())
     }
 
-    async fn caller_identity(&self) -> Result<&(String, String)> {
+    /// Its account and ARN, asked for once.
+    pub(crate) async fn caller_identity(&self) -> Result<&(String, String)> {
         const ACTION: &str = "sts:GetCallerIdentity";
         let ask = || async {
             self.credentials.get().await?;

@@ -103,11 +103,7 @@ impl Session {
     }
 
     pub async fn account_id(&self) -> Result<String> {
-        const ACTION: &str = "sts:GetCallerIdentity";
-        self.credentials.get().await?;
-        let sts = self.sts();
-        let send = || async { sts.get_caller_identity().send().await.map_err(|error| Error::from_sdk(ACTION, error)) };
-        self.retries.run(ACTION, send).await?.account.ok_or_else(|| Error::unreadable(ACTION, "it names no account"))
+        Ok(self.in_region(&self.region).await?.caller_identity().await?.0.clone())
     }
 
     pub async fn in_region(&self, region: &str) -> Result<Aws> {

@@ -21,14 +21,29 @@ struct ClusterV1<'a> {
     principals: Vec<PrincipalV1<'a>>,
 }
 
+/// Also a row of the access table in the JSON of `eksward check`.
 #[derive(Serialize)]
-struct PrincipalV1<'a> {
+pub struct PrincipalV1<'a> {
     principal: &'a str,
     source: &'static str,
     admin: bool,
     has: &'a [String],
     gains: &'a [String],
     loses: &'a [String],
+}
+
+impl<'a> PrincipalV1<'a> {
+    pub fn of(row: &'a AccessRow) -> Self {
+        let source = if row.origin == "access entry" { "entry" } else { row.origin };
+        Self {
+            principal: &row.principal,
+            source,
+            admin: row.is_admin,
+            has: &row.has,
+            gains: &row.gains,
+            loses: &row.loses,
+        }
+    }
 }
 
 /// What limits the table, and what the checks hold against the change.
@@ -46,22 +61,11 @@ fn notes(report: &Report) -> Vec<&str> {
 }
 
 pub fn json(report: &Report) -> Result<String> {
-    fn principal(row: &AccessRow) -> PrincipalV1<'_> {
-        let source = if row.origin == "access entry" { "entry" } else { row.origin };
-        PrincipalV1 {
-            principal: &row.principal,
-            source,
-            admin: row.is_admin,
-            has: &row.has,
-            gains: &row.gains,
-            loses: &row.loses,
-        }
-    }
     let clusters = report.clusters.iter().map(|it| ClusterV1 {
         cluster: &it.name,
         address: &it.address,
         authentication_mode: it.mode.map(|mode| mode.name()),
-        principals: it.access.iter().map(principal).collect(),
+        principals: it.access.iter().map(PrincipalV1::of).collect(),
     });
     output::json(&ReportV1 { version: 1, clusters: clusters.collect(), notes: notes(report) })
 }

@@ -1,11 +1,12 @@
 //! The report as JSON. A version may gain fields, but never loses or changes one.
 
 use anyhow::Result;
-use checks::{AccessRow, ClusterReport, Finding, FindingId, PathRow};
+use checks::{ClusterReport, Finding, FindingId, PathRow};
 use serde::Serialize;
 
 use super::outcome::{Outcome, verdict_name};
 use crate::output;
+use crate::planned_access::PrincipalV1;
 
 #[derive(Serialize)]
 struct ReportV1<'a> {
@@ -43,18 +44,8 @@ struct ClusterV1<'a> {
     name: &'a str,
     address: &'a str,
     authentication_mode: Option<&'static str>,
-    access: Vec<AccessV1<'a>>,
+    access: Vec<PrincipalV1<'a>>,
     paths: Vec<PathV1<'a>>,
-}
-
-#[derive(Serialize)]
-struct AccessV1<'a> {
-    principal: &'a str,
-    source: &'static str,
-    admin: bool,
-    has: &'a [String],
-    gains: &'a [String],
-    loses: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -102,20 +93,8 @@ fn cluster(cluster: &ClusterReport) -> ClusterV1<'_> {
         name: &cluster.name,
         address: &cluster.address,
         authentication_mode: cluster.mode.map(|mode| mode.name()),
-        access: cluster.access.iter().map(access).collect(),
+        access: cluster.access.iter().map(PrincipalV1::of).collect(),
         paths: cluster.paths.iter().map(path).collect(),
-    }
-}
-
-fn access(row: &AccessRow) -> AccessV1<'_> {
-    AccessV1 {
-        principal: &row.principal,
-        // The name that `eksward access` gives it.
-        source: if row.origin == "access entry" { "entry" } else { row.origin },
-        admin: row.is_admin,
-        has: &row.has,
-        gains: &row.gains,
-        loses: &row.loses,
     }
 }
 
