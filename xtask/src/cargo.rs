@@ -1,5 +1,6 @@
 //! Runs Cargo in this workspace.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -19,17 +20,23 @@ pub fn release_binary(given: Option<PathBuf>) -> Result<PathBuf> {
         );
         return Ok(std::path::absolute(binary)?);
     }
-    run(cargo()
-        .args([
-            "build",
-            "--locked",
-            "--release",
-            "--package",
-            "eksward",
-            "--target-dir",
-        ])
-        .arg(target_folder()))?;
-    Ok(target_folder().join("release/eksward"))
+    build_release(None)
+}
+
+/// Makes a release build for a target triple, or else for this machine.
+pub fn build_release(target: Option<&str>) -> Result<PathBuf> {
+    let mut build: Command = cargo();
+    build
+        .args(["build", "--locked", "--release", "--package", "eksward"])
+        .arg("--target-dir")
+        .arg(target_folder());
+    let mut folder: PathBuf = target_folder();
+    if let Some(target) = target {
+        build.args(["--target", target]);
+        folder.push(target);
+    }
+    run(&mut build)?;
+    Ok(folder.join(format!("release/eksward{EXE_SUFFIX}")))
 }
 
 pub fn target_folder() -> PathBuf {

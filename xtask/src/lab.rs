@@ -1,5 +1,9 @@
 //! Where the configurations of `bench/` run: OpenTofu, the providers' real binaries and a sandbox.
 
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -21,7 +25,7 @@ pub struct Lab {
 /// Links every file, because the engines do not follow links to folders.
 pub fn link_tree(source: &Path, target: &Path) -> Result<()> {
     if source.is_file() {
-        return Ok(std::os::unix::fs::symlink(source, target)?);
+        return Ok(symlink(source, target)?);
     }
     std::fs::create_dir_all(target)?;
     for entry in std::fs::read_dir(source)? {

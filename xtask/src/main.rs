@@ -18,7 +18,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   smoke [ARGS]     build and destroy a small real cluster in your AWS account; it asks first
   bench            time plans against hashicorp/aws: [--rules 0,500,5000] [--entries 500] [--clusters 50]
                    [--latency 0,30] [--styles FOLDERS] [--limit 600] [--runs 7] [--binary PATH]
-  dist [--verify]  build the release archive [--binary PATH], and try it as a new user
+  dist [--verify]  build the release archive [--target TRIPLE | --binary PATH], and try it as a new user
   bench-check      measure `eksward check` against trivy, and on large plans: [BINARY] [--only trivy|sizes|networks|fleet]
   fmt [-check]     format the configurations with OpenTofu
   docs             write the reference pages from the schema";

@@ -21,6 +21,10 @@ use crate::commands::{
 use crate::render::error::error_text;
 use crate::render::text::printable_lines;
 
+/// Much of eksward's time goes to small allocations, and musl's allocator is slow at those.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Exit status for "could not run". 1 is kept for a negative answer.
 const COULD_NOT_RUN: u8 = 2;
 
@@ -46,7 +50,7 @@ enum Command {
     },
     /// Put the provider where OpenTofu and Terraform find it
     Install {
-        /// A filesystem mirror to install into [default: ~/.terraform.d/plugins]
+        /// A filesystem mirror to install into [default: ~/.terraform.d/plugins, or %APPDATA%\terraform.d\plugins on Windows]
         #[arg(long)]
         dir: Option<PathBuf>,
     },

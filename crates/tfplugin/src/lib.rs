@@ -6,7 +6,9 @@
 mod codec;
 mod diagnostics;
 mod function;
+mod listener;
 mod plan;
+mod process;
 mod provider;
 mod schema;
 mod serve_error;

@@ -2,10 +2,12 @@
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
-    #[error("the engine does not offer plugin protocol 6; use OpenTofu, or Terraform 1.8 or later")]
+    #[error(
+        "this version of Terraform does not offer plugin protocol 6; use OpenTofu, or Terraform 1.8 or later"
+    )]
     Protocol,
     #[error(
-        "the engine sent no usable certificate; the provider needs mutual TLS, so unset TF_DISABLE_PLUGIN_TLS"
+        "Terraform or OpenTofu sent no usable certificate; the provider needs mutual TLS, so unset TF_DISABLE_PLUGIN_TLS"
     )]
     ClientCertificate,
     #[error("cannot make a server certificate: {0}")]
@@ -13,7 +15,7 @@ pub enum ServeError {
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),
     #[error(
-        "cannot listen for the engine: {0}; point TMPDIR at a writable folder with a short path"
+        "the provider cannot listen on a Unix socket or on 127.0.0.1: {0}; point TMPDIR at a writable folder with a short path"
     )]
     Io(#[from] std::io::Error),
 }

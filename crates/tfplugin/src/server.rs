@@ -1,9 +1,7 @@
-//! The plugin process: handshake, listener, gRPC routing and exit.
+//! The plugin process: handshake, gRPC routing and exit.
 
 use std::convert::Infallible;
 use std::io::Write;
-use std::os::unix::process::parent_id;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,20 +9,18 @@ use base64::prelude::*;
 use hyper::body::Incoming;
 use hyper::server::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tempfile::TempDir;
-use tokio::net::{UnixListener, UnixStream};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tonic::server::{Grpc, UnaryService};
 use tonic_prost::ProstCodec;
 
+use crate::listener::{Listener, Stream};
+use crate::process::{engine_exit, ignore_interrupts};
 use crate::service::Service;
 use crate::{Provider, ServeError, tls, wire};
 
 const COOKIE_VARIABLE: &str = "TF_PLUGIN_MAGIC_COOKIE";
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-const SOCKET_NAME: &str = "plugin.sock";
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
 type Response = http::Response<tonic::body::Body>;
@@ -42,30 +38,19 @@ pub async fn serve(provider: Arc<dyn Provider>) -> Result<(), ServeError> {
     }
     let (acceptor, certificate) =
         tls::acceptor(&std::env::var("PLUGIN_CLIENT_CERT").unwrap_or_default())?;
-    // Ctrl-C reaches the whole process group. Exiting on it would lose the object being created, so
-    // the provider ignores it and waits for Terraform's StopProvider call.
-    let _ignored = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
+    let _ignored = ignore_interrupts()?;
 
-    // Socket paths hold about 100 bytes, which a deep temporary folder can exceed.
-    let (folder, listener) =
-        listen(std::env::temp_dir()).or_else(|_| listen(PathBuf::from("/tmp")))?;
-    let socket = folder.path().join(SOCKET_NAME);
+    let listener = Listener::bind().await?;
+    let address: String = listener.handshake_fields()?;
     let certificate = BASE64_STANDARD_NO_PAD.encode(certificate);
-    writeln!(
-        std::io::stdout(),
-        "1|6|unix|{}|grpc|{certificate}",
-        socket.display()
-    )?;
+    writeln!(std::io::stdout(), "1|6|{address}|grpc|{certificate}")?;
 
     let shutdown = CancellationToken::new();
-    let mut orphaned = std::pin::pin!(parent_exit());
+    let mut orphaned = std::pin::pin!(engine_exit());
     loop {
         tokio::select! {
             accepted = listener.accept() => {
-                tokio::spawn(serve_connection(accepted?.0, acceptor.clone(), Service(provider.clone()), shutdown.clone()));
+                tokio::spawn(serve_connection(accepted?, acceptor.clone(), Service(provider.clone()), shutdown.clone()));
             }
             () = shutdown.cancelled() => return Ok(()),
             () = &mut orphaned => return Ok(()),
@@ -73,23 +58,8 @@ pub async fn serve(provider: Arc<dyn Provider>) -> Result<(), ServeError> {
     }
 }
 
-fn listen(parent: PathBuf) -> std::io::Result<(TempDir, UnixListener)> {
-    let folder = tempfile::Builder::new()
-        .prefix("plugin")
-        .tempdir_in(parent)?;
-    let listener = UnixListener::bind(folder.path().join(SOCKET_NAME))?;
-    Ok((folder, listener))
-}
-
-async fn parent_exit() {
-    let parent = parent_id();
-    while parent_id() == parent {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-}
-
 async fn serve_connection(
-    stream: UnixStream,
+    stream: Box<dyn Stream>,
     acceptor: TlsAcceptor,
     service: Service,
     shutdown: CancellationToken,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::aws_lc_rs::kx_group;
 use rustls::crypto::{
     WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
 };
@@ -30,7 +31,15 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static
     let key = PrivatePkcs8KeyDer::from(key.serialize_der());
 
     // Terraform's certificates use P-521, which the `ring` crate does not support.
-    let crypto = Arc::new(aws_lc_rs::default_provider());
+    let mut crypto = aws_lc_rs::default_provider();
+    // The engines send keys for these two at once. rustls would rather ask for a P-384 key, which
+    // costs a round trip and slow arithmetic. TLS 1.3 requires P-256 of every client.
+    crypto.kx_groups = vec![
+        kx_group::X25519MLKEM768,
+        kx_group::X25519,
+        kx_group::SECP256R1,
+    ];
+    let crypto = Arc::new(crypto);
     let verifier = PinnedClient {
         client,
         algorithms: crypto.signature_verification_algorithms,

@@ -3,13 +3,14 @@
 mod archive;
 mod verify;
 
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use self::archive::pack;
 pub use self::verify::engine_takes_either_form;
-use crate::cargo::{release_binary, target_folder};
+use crate::cargo::{build_release, release_binary, target_folder};
 use crate::flags::Flags;
 use crate::process::run;
 use crate::tools::Tools;
@@ -17,7 +18,13 @@ use crate::tools::Tools;
 pub fn dist(tools: &Tools, arguments: &[String]) -> Result<()> {
     let (verify, rest): (Vec<String>, Vec<String>) =
         arguments.iter().cloned().partition(|it| it == "--verify");
-    let eksward = release_binary(Flags::parse(&rest, &["--binary", "--verify"])?.one("--binary")?)?;
+    let flags = Flags::parse(&rest, &["--binary", "--target", "--verify"])?;
+    let target: Option<String> = flags.one("--target")?;
+    let eksward: PathBuf = match (flags.one("--binary")?, target) {
+        (Some(_), Some(_)) => bail!("give --binary or --target, not both"),
+        (None, Some(target)) => build_release(Some(&target))?,
+        (binary, None) => release_binary(binary)?,
+    };
     let mirror = tempfile::tempdir()?;
     run(Command::new(eksward)
         .args(["install", "--dir"])

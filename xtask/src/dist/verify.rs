@@ -124,9 +124,10 @@ impl Home {
     }
 
     fn install_and_demo(&self, engine: &Path) -> Result<()> {
-        std::os::unix::fs::symlink(
+        link_tree(
             engine,
-            self.path("bin")
+            &self
+                .path("bin")
                 .join(engine.file_name().unwrap_or_default()),
         )?;
         self.run("eksward", &["install"])?;

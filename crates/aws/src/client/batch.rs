@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use crate::Result;
 
 /// How long a read waits for others to join its request. Later reads queue up for the next request.
-const BATCH_WINDOW: Duration = Duration::from_millis(3);
+const BATCH_WINDOW: Duration = Duration::from_millis(2);
 /// How long a prefetched answer stays valid.
 const MAX_ANSWER_AGE: Duration = Duration::from_secs(10);
 
@@ -55,6 +55,18 @@ impl<K: Ord + Clone, V> Batch<K, V> {
         self.queue().to_prefetch.insert(key);
     }
 
+    /// Sends a request for the keys given to [`Batch::prefetch`], unless another request has taken them along.
+    pub async fn read_ahead<F>(&self, fetch: impl Fn(BTreeSet<K>) -> F)
+    where
+        F: Future<Output = Result<BTreeMap<K, V>>>,
+    {
+        let _request = self.request_lock.lock().await;
+        let Some(first) = self.queue().to_prefetch.first().cloned() else {
+            return;
+        };
+        self.send(&first, &fetch).await;
+    }
+
     /// Reads one key, in a request shared with other callers. `fetch` returns the values of the keys that
     /// exist. An answer is used only once, so a second read of the key fetches it again.
     pub async fn get<F>(&self, key: &K, fetch: impl Fn(BTreeSet<K>) -> F) -> Result<Option<V>>
@@ -66,16 +78,25 @@ impl<K: Ord + Clone, V> Batch<K, V> {
             let _request = self.request_lock.lock().await;
             answer = self.queue().take_or_wait(key);
             if answer.is_none() {
-                tokio::time::sleep(BATCH_WINDOW).await;
-                let keys = self.queue().next_keys(key, self.max_keys);
-                let reply = fetch(keys.clone()).await;
-                answer = self.queue().record_reply(key, keys, reply);
+                self.send(key, &fetch).await;
+                answer = self.queue().answers.remove(key).map(|(_, answer)| answer);
             }
         }
         match answer {
             Some(Answer::Ready(value)) => value,
             _ => Ok(fetch([key.clone()].into()).await?.remove(key)),
         }
+    }
+
+    /// Asks for `first` and as many other keys as fit. The caller holds `request_lock`.
+    async fn send<F>(&self, first: &K, fetch: &impl Fn(BTreeSet<K>) -> F)
+    where
+        F: Future<Output = Result<BTreeMap<K, V>>>,
+    {
+        tokio::time::sleep(BATCH_WINDOW).await;
+        let keys = self.queue().next_keys(first, self.max_keys);
+        let reply = fetch(keys.clone()).await;
+        self.queue().record_reply(keys, reply);
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue<K, V>> {
@@ -105,13 +126,8 @@ impl<K: Ord + Clone, V> Queue<K, V> {
         keys
     }
 
-    /// Stores an answer for each key of the request, and returns the one for `own`.
-    fn record_reply(
-        &mut self,
-        own: &K,
-        keys: BTreeSet<K>,
-        mut reply: Result<BTreeMap<K, V>>,
-    ) -> Option<Answer<V>> {
+    /// Stores an answer for each key of the request.
+    fn record_reply(&mut self, keys: BTreeSet<K>, mut reply: Result<BTreeMap<K, V>>) {
         let is_single_key = keys.len() == 1;
         for key in keys {
             self.to_prefetch.remove(&key);
@@ -127,7 +143,6 @@ impl<K: Ord + Clone, V> Queue<K, V> {
             };
             self.answers.insert(key, (Instant::now(), answer));
         }
-        self.answers.remove(own).map(|(_, answer)| answer)
     }
 }
 
@@ -156,29 +171,35 @@ mod tests {
             }
         }
 
+        async fn fetch(&self, keys: BTreeSet<u32>) -> Result<BTreeMap<u32, u32>> {
+            self.requests
+                .lock()
+                .unwrap()
+                .push(keys.iter().copied().collect());
+            tokio::time::sleep(Duration::from_millis(30)).await;
+            if keys.contains(&UNREADABLE) {
+                return Err(Error::unreadable("Double", "it is odd"));
+            }
+            if keys.contains(&OVERLOADS) {
+                return Err(Error::Unanswered {
+                    action: "Double".into(),
+                    cause: "busy".into(),
+                });
+            }
+            Ok(keys
+                .into_iter()
+                .filter(|key| *key != ABSENT)
+                .map(|key| (key, key * 2))
+                .collect())
+        }
+
         async fn get(&self, key: u32) -> Result<Option<u32>> {
-            let fetch = |keys: BTreeSet<u32>| async move {
-                self.requests
-                    .lock()
-                    .unwrap()
-                    .push(keys.iter().copied().collect());
-                tokio::time::sleep(Duration::from_millis(30)).await;
-                if keys.contains(&UNREADABLE) {
-                    return Err(Error::unreadable("Double", "it is odd"));
-                }
-                if keys.contains(&OVERLOADS) {
-                    return Err(Error::Unanswered {
-                        action: "Double".into(),
-                        cause: "busy".into(),
-                    });
-                }
-                Ok(keys
-                    .into_iter()
-                    .filter(|key| *key != ABSENT)
-                    .map(|key| (key, key * 2))
-                    .collect())
-            };
-            self.batch.get(&key, fetch).await
+            self.batch.get(&key, |keys| self.fetch(keys)).await
+        }
+
+        async fn read_ahead(&self, key: u32) {
+            self.batch.prefetch(key);
+            self.batch.read_ahead(|keys| self.fetch(keys)).await;
         }
 
         /// `None` for an error.
@@ -223,6 +244,19 @@ mod tests {
         tokio::time::sleep(MAX_ANSWER_AGE).await;
         assert_eq!(server.get(3).await.unwrap(), Some(6));
         assert_eq!(server.requests(), [vec![1, 2, 3], vec![2], vec![3]]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_read_ahead_answers_later_reads_and_its_failure_is_never_theirs() {
+        let server = Doubler::new();
+        join_all([1, 2, 3].map(|key| server.read_ahead(key))).await;
+        assert_eq!(server.requests(), [vec![1, 2, 3]]);
+        assert_eq!(server.all(&[1, 3]).await, [Some(Some(2)), Some(Some(6))]);
+        assert!(server.requests().is_empty());
+
+        join_all([4, OVERLOADS].map(|key| server.read_ahead(key))).await;
+        assert_eq!(server.get(4).await.unwrap(), Some(8));
+        assert_eq!(server.requests(), [vec![4, OVERLOADS], vec![4]]);
     }
 
     #[tokio::test(start_paused = true)]

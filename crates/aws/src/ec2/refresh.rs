@@ -23,8 +23,15 @@ impl Aws {
         };
         let group = self.refresh.groups.get(id, fetch).await?;
         // Terraform refreshes the group's rule sets next, often one at a time, so they would not batch.
+        // It first decodes their state, which hides the time that this request takes.
         if group.as_ref().is_some_and(|group| !group.rules.is_empty()) {
             self.refresh.rules.prefetch(id.clone());
+            let aws: Aws = self.clone();
+            tokio::spawn(async move {
+                let aws: &Aws = &aws;
+                let fetch = |ids| async move { aws.rules_by_group(&ids).await };
+                aws.refresh.rules.read_ahead(fetch).await;
+            });
         }
         Ok(group)
     }

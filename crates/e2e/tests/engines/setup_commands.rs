@@ -1,13 +1,14 @@
-//! `eksward install` and `eksward demo`.
+//! Installing eksward, starting its provider, and `eksward demo`.
 
 use tempfile::TempDir;
-use testkit::finish;
+use testkit::{finish, isolated};
 
-use crate::harness::{Aws, Engine, Workspace, cluster, eksward};
+use crate::harness::{Aws, Engine, Workspace, cluster, eksward, repository, tool};
 
 under_both_engines!(
     install_puts_the_provider_where_the_engine_looks_by_default,
-    the_demo_uses_only_its_own_sandbox
+    the_demo_uses_only_its_own_sandbox,
+    without_a_unix_socket_the_provider_serves_on_a_loopback_port
 );
 
 fn install_puts_the_provider_where_the_engine_looks_by_default(engine: Engine) {
@@ -25,6 +26,29 @@ fn install_puts_the_provider_where_the_engine_looks_by_default(engine: Engine) {
     }
     workspace.run(&["init"]).exits(0);
     workspace.plans_a_change();
+}
+
+/// This is the only way on Windows.
+fn without_a_unix_socket_the_provider_serves_on_a_loopback_port(engine: Engine) {
+    let aws = Aws::sandbox();
+    let mut workspace = Workspace::new(engine, &aws, &cluster("", ""));
+    let too_deep = workspace.path(&"deep".repeat(30));
+    std::fs::create_dir(&too_deep).unwrap();
+    workspace
+        .environment
+        .push(("TMPDIR".into(), too_deep.to_str().unwrap().into()));
+    workspace.run(&["apply", "-auto-approve"]).exits(0);
+    workspace.run(&["plan", "-detailed-exitcode"]).exits(0);
+}
+
+#[test]
+fn the_release_workflow_passes_actionlint() {
+    let mut actionlint = isolated(
+        tool("EKSWARD_ACTIONLINT"),
+        &[".github/workflows/release.yml"],
+    );
+    let output = finish(actionlint.current_dir(repository()), b"");
+    assert_eq!(output.exits(0).text, "");
 }
 
 fn the_demo_uses_only_its_own_sandbox(engine: Engine) {

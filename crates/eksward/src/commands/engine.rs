@@ -1,5 +1,6 @@
 //! Finds the OpenTofu or Terraform binary, the engine, that `demo` and `smoke-test` run.
 
+use std::env::consts::EXE_EXTENSION;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -9,7 +10,12 @@ pub fn find_engine(given: Option<PathBuf>) -> Result<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let on_path = |name: &PathBuf| {
         std::env::split_paths(&path)
-            .map(|dir| dir.join(name))
+            .flat_map(|dir| {
+                [
+                    dir.join(name),
+                    dir.join(name).with_added_extension(EXE_EXTENSION),
+                ]
+            })
             .find(|file| file.is_file())
     };
     let found = match given {

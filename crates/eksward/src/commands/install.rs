@@ -1,5 +1,6 @@
 //! `eksward install`: copies this binary into a filesystem mirror.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,9 +11,41 @@ use crate::render::setup::{mirror_for_eksward, provider_source, required_provide
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// Where Terraform and OpenTofu keep a user's files on one platform.
+struct UserFiles {
+    /// The folder that holds the others, as people write it.
+    folder: &'static str,
+    default_mirror: &'static str,
+    cli_configurations: [&'static str; 2],
+}
+
+const USER_FILES: UserFiles = if cfg!(windows) {
+    UserFiles {
+        folder: "%APPDATA%\\",
+        default_mirror: "terraform.d\\plugins",
+        cli_configurations: ["terraform.rc", "tofu.rc"],
+    }
+} else {
+    UserFiles {
+        folder: "~/",
+        default_mirror: ".terraform.d/plugins",
+        cli_configurations: [".terraformrc", ".tofurc"],
+    }
+};
+
+fn user_folder() -> Option<PathBuf> {
+    if cfg!(windows) {
+        std::env::var_os("APPDATA").map(PathBuf::from)
+    } else {
+        std::env::home_dir()
+    }
+}
+
 pub fn run(dir: Option<PathBuf>) -> Result<()> {
-    let home = std::env::home_dir();
-    let default_mirror = home.as_ref().map(|home| home.join(".terraform.d/plugins"));
+    let home: Option<PathBuf> = user_folder();
+    let default_mirror = home
+        .as_ref()
+        .map(|home| home.join(USER_FILES.default_mirror));
     let mirror = dir
         .or(default_mirror.clone())
         .context("there is no home folder; set HOME or give --dir")?;
@@ -28,9 +61,11 @@ pub fn run(dir: Option<PathBuf>) -> Result<()> {
     if Some(&mirror) != default_mirror.as_ref()
         || home.as_deref().is_some_and(default_mirror_is_off)
     {
+        let [terraform, tofu] = USER_FILES
+            .cli_configurations
+            .map(|name| format!("{}{name}", USER_FILES.folder));
         paragraphs.extend([
-            "In your CLI configuration (~/.terraformrc, ~/.tofurc or TF_CLI_CONFIG_FILE):\n"
-                .to_owned(),
+            format!("In your CLI configuration ({terraform}, {tofu} or TF_CLI_CONFIG_FILE):\n"),
             indented(&mirror_for_eksward(&mirror)),
         ]);
     }
@@ -50,7 +85,7 @@ fn indented(code: &Body) -> String {
 /// Copies the running binary into the mirror as the provider, and returns its path there.
 pub fn into_mirror(mirror: &Path) -> Result<PathBuf> {
     let folder = mirror.join(provider::SOURCE).join(VERSION).join(platform());
-    let binary = folder.join(format!("terraform-provider-eksward_v{VERSION}"));
+    let binary = folder.join(format!("terraform-provider-eksward_v{VERSION}{EXE_SUFFIX}"));
     let copy = || -> Result<()> {
         std::fs::create_dir_all(&folder)?;
         // The release archive holds the same files, so one lock file accepts both.
@@ -69,13 +104,13 @@ pub fn into_mirror(mirror: &Path) -> Result<PathBuf> {
     Ok(binary)
 }
 
-/// Terraform and OpenTofu search ~/.terraform.d/plugins only if their CLI configuration has no
+/// Terraform and OpenTofu search the default mirror only if their CLI configuration has no
 /// `provider_installation` block.
 fn default_mirror_is_off(home: &Path) -> bool {
     let explicit = std::env::var_os("TF_CLI_CONFIG_FILE").map(PathBuf::from);
     let files = explicit
         .into_iter()
-        .chain([".terraformrc", ".tofurc"].map(|name| home.join(name)));
+        .chain(USER_FILES.cli_configurations.map(|name| home.join(name)));
     files
         .filter_map(|file| std::fs::read_to_string(file).ok())
         .any(|text| text.contains("provider_installation"))

@@ -1,5 +1,6 @@
 //! Where the demo runs: a sandbox, a scratch folder, and an engine that is cut off from the user's settings.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -112,6 +113,13 @@ impl Demo {
     }
 }
 
+/// The only variables that the demo's programs inherit. Windows cannot open a socket without SYSTEMROOT.
+fn inherited_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    ["PATH", "SYSTEMROOT"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)))
+}
+
 impl Example<'_> {
     pub fn write(&self, file: &str, text: &str) -> Result<()> {
         Ok(std::fs::write(self.folder.join(file), text)?)
@@ -131,10 +139,9 @@ impl Example<'_> {
             .arg("-no-color")
             .current_dir(&self.folder)
             .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs(inherited_variables())
             .envs(sandbox.environment())
-            .env("HOME", home.path())
-            .env("TMPDIR", home.path())
+            .envs(["HOME", "TMPDIR", "USERPROFILE", "TMP"].map(|name| (name, home.path())))
             .env("TF_CLI_CONFIG_FILE", home.path().join("cli.tfrc"))
             .envs([("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")])
             .stdin(Stdio::null())
@@ -172,8 +179,9 @@ impl Example<'_> {
             .args(arguments)
             .current_dir(&self.folder)
             .env_clear()
+            .envs(inherited_variables())
             .envs(demo.sandbox.environment())
-            .env("HOME", demo.home.path())
+            .envs(["HOME", "USERPROFILE"].map(|name| (name, demo.home.path())))
             .kill_on_drop(true)
             .output()
             .await

@@ -12,6 +12,7 @@ use terraform::hcl::{Body, Expression};
 use tokio::process::Command;
 use tracing::Instrument;
 
+use super::signals::{interrupt, shield_from_ctrl_c};
 use crate::commands::install;
 use crate::render::setup::{only_mirrors, provider_source, required_providers};
 
@@ -175,21 +176,15 @@ impl RunFolder {
             .append(true)
             .open(self.log())?;
         let earlier = log.metadata()?.len() as usize;
-        command
-            .stdout(log.try_clone()?)
-            .stderr(log)
-            .process_group(0);
+        command.stdout(log.try_clone()?).stderr(log);
+        shield_from_ctrl_c(&mut command);
         let mut child = command
             .spawn()
             .with_context(|| format!("cannot run {}", self.engine.display()))?;
         if stop.run_until_cancelled(child.wait()).await.is_none()
             && let Some(id) = child.id()
         {
-            Command::new("/bin/sh")
-                .args(["-c", &format!("kill -s INT {id}")])
-                .status()
-                .await
-                .ok();
+            interrupt(id).await;
         }
         let status = child.wait().await?.code();
         ensure!(status == Some(0) || !stop.is_cancelled(), "interrupted");

@@ -1,25 +1,47 @@
-//! Turns the signals that would end the process into requests to stop.
+//! Turns the signals that would end the process into requests to stop, and passes one on to the engine.
 
 use std::pin::pin;
 
 use anyhow::Result;
 use aws::CancellationToken;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::process::Command;
+#[cfg(unix)]
+use tokio::signal::unix::{self, SignalKind};
+#[cfg(windows)]
+use tokio::signal::windows;
 
 use super::progress::say;
 
+#[cfg(unix)]
 pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-    hang_up: Signal,
+    interrupt: unix::Signal,
+    terminate: unix::Signal,
+    hang_up: unix::Signal,
+}
+
+#[cfg(windows)]
+pub struct Signals {
+    interrupt: windows::CtrlC,
+    terminate: windows::CtrlBreak,
+    hang_up: windows::CtrlClose,
 }
 
 impl Signals {
+    #[cfg(unix)]
     pub fn catch() -> Result<Self> {
         Ok(Self {
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-            hang_up: signal(SignalKind::hangup())?,
+            interrupt: unix::signal(SignalKind::interrupt())?,
+            terminate: unix::signal(SignalKind::terminate())?,
+            hang_up: unix::signal(SignalKind::hangup())?,
+        })
+    }
+
+    #[cfg(windows)]
+    pub fn catch() -> Result<Self> {
+        Ok(Self {
+            interrupt: windows::ctrl_c()?,
+            terminate: windows::ctrl_break()?,
+            hang_up: windows::ctrl_close()?,
         })
     }
 
@@ -58,5 +80,27 @@ impl Signals {
                 },
             }
         }
+    }
+}
+
+/// Gives the command a process group of its own, which the terminal's Ctrl-C does not reach.
+pub fn shield_from_ctrl_c(command: &mut Command) {
+    #[cfg(unix)]
+    command.process_group(0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+    }
+}
+
+/// Windows cannot interrupt a single process, so there the engine finishes its command.
+pub async fn interrupt(process_id: u32) {
+    if cfg!(unix) {
+        Command::new("/bin/sh")
+            .args(["-c", &format!("kill -s INT {process_id}")])
+            .status()
+            .await
+            .ok();
     }
 }
