@@ -72,7 +72,7 @@ resource "eksward_cluster_access" "this" {
   lifecycle {
     precondition {
       condition     = length(local.clashes) == 0
-      error_message = "A role has one access entry, of one type, but these share a role: ${join(", ", local.clashes)}. Give each type a role of its own."
+      error_message = "An IAM role can have only one access entry, with one type. These inputs share a role but need different types: ${join(", ", local.clashes)}. Use a separate role for each type."
     }
   }
 }
@@ -80,6 +80,6 @@ resource "eksward_cluster_access" "this" {
 check "administrators" {
   assert {
     condition     = var.authentication_mode == "CONFIG_MAP" || length(var.administrator_arns) + length(var.access_entries) > 0
-    error_message = "The module gives nobody access to cluster ${var.name}, not even whoever creates it. Set administrator_arns."
+    error_message = "The module gives nobody access to cluster ${var.name}, not even the principal that creates the cluster. Set administrator_arns."
   }
 }

@@ -116,12 +116,12 @@ resource "eksward_cluster" "this" {
 
     precondition {
       condition     = module.inputs.encryption_config == null ? true : var.create_kms_key == (module.inputs.encryption_config.provider_key_arn == null)
-      error_message = "To supply the key, set both encryption_config.provider_key_arn and create_kms_key = false. To have it made, set neither. For a key of AWS's, set encryption_config = null."
+      error_message = "To use an existing KMS key, set both encryption_config.provider_key_arn and create_kms_key = false. To have the module create the key, set neither. To use an AWS owned key, set encryption_config = null."
     }
 
     precondition {
       condition     = local.makes_key || var.kms_key_policy == null
-      error_message = "kms_key_policy is only for a key that the module makes. Remove it."
+      error_message = "kms_key_policy is only for a key that the module creates. Remove kms_key_policy."
     }
 
     precondition {
@@ -129,12 +129,12 @@ resource "eksward_cluster" "this" {
         var.create_iam_role || (length(var.iam_role_additional_policies) == 0 && var.iam_role_permissions_boundary == null),
         var.create_node_iam_role || (length(var.node_iam_role_additional_policies) == 0 && var.node_iam_role_permissions_boundary == null),
       ])
-      error_message = "The module leaves a supplied role as it is. Remove its additional_policies and permissions_boundary inputs, and set them where the role is made."
+      error_message = "The module does not change an existing role that you supply. Remove the additional_policies and permissions_boundary inputs for that role, and set them where the role is created."
     }
 
     precondition {
       condition     = !local.auto_mode || var.create_node_iam_role == (module.inputs.compute_config.node_role_arn == null)
-      error_message = "To supply the role of Auto Mode's nodes, set both compute_config.node_role_arn and create_node_iam_role = false. To have it made, set neither."
+      error_message = "To use an existing role for Auto Mode's nodes, set both compute_config.node_role_arn and create_node_iam_role = false. To have the module create the role, set neither."
     }
   }
 

@@ -41,6 +41,6 @@ check "pod_identity_agent" {
     condition = local.auto_mode || contains(keys(local.addons), "eks-pod-identity-agent") || (
       length(module.inputs.pod_identity_associations) + length(flatten([for addon in local.addons : addon.pod_identity_association])) == 0
     )
-    error_message = "Pods of cluster ${var.name} get no credentials from their associations until an agent runs. Add eks-pod-identity-agent = {} to addons."
+    error_message = "Pods of cluster ${var.name} get no credentials from their pod identity associations until the EKS Pod Identity Agent runs. Add eks-pod-identity-agent = {} to addons."
   }
 }

@@ -4,12 +4,12 @@ output "cluster_name" {
 }
 
 output "cluster_arn" {
-  description = "Its ARN."
+  description = "The cluster's ARN."
   value       = eksward_cluster.this.arn
 }
 
 output "cluster_endpoint" {
-  description = "The URL of its API. Whatever uses it waits for the rules that open the API, and for the access entries."
+  description = "The URL of the Kubernetes API. A resource that uses this output waits for the access entries, and for the security group rules that allow traffic to the API."
   value       = eksward_cluster.this.endpoint
   depends_on  = [eksward_security_group_rules.control_plane, eksward_cluster_access.this]
 }
@@ -20,17 +20,17 @@ output "cluster_certificate_authority_data" {
 }
 
 output "cluster_version" {
-  description = "Its Kubernetes version."
+  description = "The cluster's Kubernetes version."
   value       = eksward_cluster.this.version
 }
 
 output "cluster_platform_version" {
-  description = "Its EKS platform version."
+  description = "The cluster's EKS platform version."
   value       = eksward_cluster.this.platform_version
 }
 
 output "cluster_status" {
-  description = "Its status."
+  description = "The cluster's status."
   value       = eksward_cluster.this.status
 }
 
@@ -40,32 +40,32 @@ output "cluster_ip_family" {
 }
 
 output "cluster_service_cidr" {
-  description = "The range of its services."
+  description = "The CIDR range of the cluster's Kubernetes services."
   value       = local.service_cidr
 }
 
 output "cluster_primary_security_group_id" {
-  description = "The group that EKS created. The control plane and all compute carry it."
+  description = "The cluster security group, which EKS created. The control plane, all nodes and all Fargate pods have this security group."
   value       = eksward_cluster.this.cluster_security_group_id
 }
 
 output "cluster_security_group_id" {
-  description = "The control plane's own group."
+  description = "The security group that the module creates for the control plane."
   value       = eksward_security_group.control_plane.id
 }
 
 output "cluster_security_group_arn" {
-  description = "That group's ARN."
+  description = "The ARN of the security group that the module creates for the control plane."
   value       = eksward_security_group.control_plane.arn
 }
 
 output "node_security_group_id" {
-  description = "The second group of EC2 nodes."
+  description = "The security group that the module creates for EC2 nodes, in addition to the cluster security group."
   value       = eksward_security_group.nodes.id
 }
 
 output "node_security_group_arn" {
-  description = "That group's ARN."
+  description = "The ARN of the security group that the module creates for EC2 nodes."
   value       = eksward_security_group.nodes.arn
 }
 
@@ -75,7 +75,7 @@ output "cluster_iam_role_arn" {
 }
 
 output "cluster_iam_role_name" {
-  description = "Its name, if the module made it."
+  description = "The name of the control plane's role, if the module created the role."
   value       = one(module.cluster_role[*].name)
 }
 
@@ -85,27 +85,27 @@ output "node_iam_role_arn" {
 }
 
 output "node_iam_role_name" {
-  description = "Its name, if the module made it."
+  description = "The name of the Auto Mode node role, if the module created the role."
   value       = one(module.auto_role[*].name)
 }
 
 output "kms_key_arn" {
-  description = "The key that encrypts secrets."
+  description = "The KMS key that encrypts secrets."
   value       = local.key_arn
 }
 
 output "kms_key_id" {
-  description = "Its id, if the module made it."
+  description = "The KMS key's id, if the module created the key."
   value       = one(aws_kms_key.this[*].key_id)
 }
 
 output "cloudwatch_log_group_name" {
-  description = "The log group, if the module made it."
+  description = "The CloudWatch log group, if the module created it."
   value       = one(aws_cloudwatch_log_group.this[*].name)
 }
 
 output "cloudwatch_log_group_arn" {
-  description = "Its ARN."
+  description = "The log group's ARN."
   value       = one(aws_cloudwatch_log_group.this[*].arn)
 }
 
@@ -115,12 +115,12 @@ output "cluster_oidc_issuer_url" {
 }
 
 output "oidc_provider" {
-  description = "The same without `https://`, for trust policies."
+  description = "The issuer's URL without `https://`, for trust policies."
   value       = trimprefix(local.issuer_url, "https://")
 }
 
 output "oidc_provider_arn" {
-  description = "The IAM OIDC provider, with `enable_irsa`."
+  description = "The IAM OIDC provider, if `enable_irsa` is true."
   value       = one(aws_iam_openid_connect_provider.this[*].arn)
 }
 
@@ -135,17 +135,17 @@ output "pod_identity_associations" {
 }
 
 output "cluster_addons" {
-  description = "Each `eksward_addon`, by name. Whatever uses it waits for the compute too."
+  description = "Each `eksward_addon`, by name. A resource that uses this output also waits for the node groups and Fargate profiles."
   value       = merge(eksward_addon.before_compute, eksward_addon.after_compute)
 
   precondition {
     condition     = var.external_networking || length(local.missing_networking) == 0
-    error_message = "addons lacks ${join(" and ", local.missing_networking)}, so nodes could never become ready. Add what it lacks, such as vpc-cni = {}. If you install the networking by other means, set external_networking = true."
+    error_message = "addons lacks ${join(" and ", local.missing_networking)}, so nodes could never become ready. Add the missing add-ons, such as vpc-cni = {}. If you install the networking by other means, set external_networking = true."
   }
 
   precondition {
     condition     = !local.has_dns || local.dns_runs_on_ec2 || local.dns_runs_on_fargate
-    error_message = "The coredns add-on has nowhere to run. Add a Linux node group that starts with nodes and has no taint but CriticalAddonsOnly, or a Fargate profile that selects the namespace kube-system, or leave coredns out of addons. If nodes made elsewhere will be there to run it, set external_compute = true."
+    error_message = "The coredns add-on has nowhere to run. Add a Linux node group that starts with at least one node and has no taint except CriticalAddonsOnly. Or add a Fargate profile that selects the namespace kube-system, or leave coredns out of addons. If nodes created outside this module will run CoreDNS, set external_compute = true."
   }
 }
 
@@ -165,7 +165,7 @@ output "eks_managed_node_groups" {
 }
 
 output "eks_managed_node_groups_autoscaling_group_names" {
-  description = "The Auto Scaling groups that EKS made for them."
+  description = "The Auto Scaling groups that EKS created for the managed node groups."
   value       = flatten([for group in eksward_node_group.this : group.resources[*].autoscaling_groups[*].name])
 }
 
@@ -184,7 +184,7 @@ output "self_managed_node_groups" {
 }
 
 output "self_managed_node_groups_autoscaling_group_names" {
-  description = "Their Auto Scaling groups."
+  description = "The Auto Scaling groups of the self-managed node groups."
   value       = [for group in aws_autoscaling_group.this : group.name]
 }
 
@@ -202,7 +202,7 @@ output "fargate_profiles" {
 }
 
 output "karpenter" {
-  description = "For an EC2NodeClass: `node_iam_role_arn`, `node_iam_role_name`, `instance_profile_name` and `discovery_tags`. Whatever uses it waits for the rules, the entry and the network add-ons."
+  description = "For an EC2NodeClass: `node_iam_role_arn`, `node_iam_role_name`, `instance_profile_name` and `discovery_tags`. A resource that uses this output waits for the security group rules, the access entry and the network add-ons."
   value = !local.has_karpenter ? null : {
     node_iam_role_arn     = local.karpenter_role_arn
     node_iam_role_name    = aws_iam_instance_profile.karpenter[0].role

@@ -61,7 +61,7 @@ resource "eksward_security_group_rules" "cluster" {
   lifecycle {
     precondition {
       condition     = !local.limits_egress || local.lets_https_out
-      error_message = "egress_rules lets no HTTPS out, so nodes could not pull images or call AWS. Add a rule with from_port = 443 to your VPC endpoints and S3's prefix list, or to 0.0.0.0/0."
+      error_message = "egress_rules allows no outbound HTTPS, so nodes could not pull images or call AWS. Add a rule with from_port = 443 to your VPC endpoints and S3's prefix list, or to 0.0.0.0/0."
     }
 
     precondition {

@@ -10,36 +10,36 @@ variable "name" {
 }
 
 variable "kubernetes_version" {
-  description = "Such as `\"1.36\"`. Raising it upgrades the control plane, then network add-ons, nodes and the other add-ons."
+  description = "The Kubernetes version, such as `\"1.36\"`. Raising the version upgrades the control plane first, then the network add-ons, the nodes and the other add-ons."
   type        = string
   nullable    = false
 
   validation {
     condition     = can(regex("^1\\.[0-9]{2}$", var.kubernetes_version))
-    error_message = "Write kubernetes_version in quotes, such as \"1.30\". As a number it loses a last zero."
+    error_message = "Write kubernetes_version in quotes, such as \"1.30\". Without quotes, 1.30 is read as the number 1.3."
   }
 }
 
 variable "force_update_version" {
-  description = "Upgrade despite EKS's readiness findings."
+  description = "Upgrade even if EKS's upgrade readiness checks report problems."
   type        = bool
   default     = null
 }
 
 variable "deletion_protection" {
-  description = "EKS refuses to delete the cluster while this is on."
+  description = "EKS refuses to delete the cluster while this is true."
   type        = bool
   default     = null
 }
 
 variable "upgrade_policy" {
-  description = "What happens when the version leaves standard support."
+  description = "What happens when standard support for the Kubernetes version ends."
   type        = any
   default     = null
 }
 
 variable "zonal_shift_config" {
-  description = "Moving traffic out of an impaired zone."
+  description = "Zonal shift, which moves traffic out of an impaired Availability Zone."
   type        = any
   default     = null
 }
@@ -51,21 +51,21 @@ variable "control_plane_scaling_config" {
 }
 
 variable "timeouts" {
-  description = "Limits on waiting for the cluster."
+  description = "How long to wait for the cluster to be created, updated or deleted."
   type        = any
   default     = {}
   nullable    = false
 }
 
 variable "tags" {
-  description = "Tags for everything that the module makes."
+  description = "Tags for everything that the module creates."
   type        = map(string)
   default     = {}
   nullable    = false
 }
 
 variable "cluster_tags" {
-  description = "Further tags for the cluster."
+  description = "Additional tags for the cluster."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -80,13 +80,13 @@ variable "vpc_id" {
 }
 
 variable "subnet_ids" {
-  description = "Private subnets in at least two zones, for compute and by default for the control plane."
+  description = "Private subnets in at least two Availability Zones, for nodes and Fargate pods. By default, the control plane uses these subnets too."
   type        = list(string)
   nullable    = false
 }
 
 variable "control_plane_subnet_ids" {
-  description = "Other subnets for the control plane."
+  description = "Subnets for the control plane to use instead of `subnet_ids`."
   type        = list(string)
   default     = []
   nullable    = false
@@ -106,7 +106,7 @@ variable "service_ipv4_cidr" {
 }
 
 variable "remote_network_config" {
-  description = "The networks of hybrid nodes. The module opens the paths between them and the cluster."
+  description = "The networks of hybrid nodes. The module allows traffic between these networks and the cluster."
   type        = any
   default     = null
 }
@@ -126,7 +126,7 @@ variable "endpoint_public_access" {
 }
 
 variable "endpoint_public_access_cidrs" {
-  description = "Who may use the public endpoint. EKS starts with everyone."
+  description = "The CIDR ranges that may reach the public endpoint. By default, EKS allows every address."
   type        = list(string)
   default     = null
 }
@@ -134,59 +134,59 @@ variable "endpoint_public_access_cidrs" {
 # Security groups
 
 variable "api_access_security_group_ids" {
-  description = "Groups that may reach the private API. Callers inside the VPC use it even when the public one is on."
+  description = "Security groups that may reach the private API endpoint. Clients inside the VPC use the private endpoint even when the public endpoint is on."
   type        = list(string)
   default     = []
   nullable    = false
 }
 
 variable "api_access_cidrs" {
-  description = "IPv4 and IPv6 ranges that may reach the private API."
+  description = "IPv4 and IPv6 ranges that may reach the private API endpoint."
   type        = list(string)
   default     = []
   nullable    = false
 }
 
 variable "security_group_additional_rules" {
-  description = "Further rules for the control plane's own group: a map of name to [rule](../../docs/resources/security_group_rules.md#a-rule), by default TCP ingress."
+  description = "Additional rules for the security group that the module creates for the control plane, as a map of name to [rule](../../docs/resources/security_group_rules.md#a-rule). A rule defaults to TCP ingress."
   type        = any
   default     = {}
   nullable    = false
 }
 
 variable "additional_security_group_ids" {
-  description = "Further groups for the control plane."
+  description = "Additional security groups for the control plane."
   type        = list(string)
   default     = []
   nullable    = false
 }
 
 variable "node_security_group_additional_rules" {
-  description = "Rules for the nodes' second group, in the same form. Fargate pods and Auto Mode's nodes do not carry it."
+  description = "Rules for the security group that the module creates for EC2 nodes, in the same form as `security_group_additional_rules`. Fargate pods and Auto Mode's nodes do not have this security group."
   type        = any
   default     = {}
   nullable    = false
 }
 
 variable "egress_rules" {
-  description = "Replaces open egress, for all compute and the control plane: rules in the same form, by default TCP. Paths inside the cluster stay open."
+  description = "Egress rules that replace the default open egress, for all nodes, Fargate pods and the control plane. The rules have the same form as `security_group_additional_rules`, and default to TCP. Traffic inside the cluster stays allowed."
   type        = any
   default     = null
 
   validation {
     condition     = try(alltrue([for rule in var.egress_rules : try(rule.type, "egress") == "egress"]), true)
-    error_message = "egress_rules holds a rule of another type. Move it to node_security_group_additional_rules or security_group_additional_rules."
+    error_message = "egress_rules contains a rule whose type is not egress. Move that rule to node_security_group_additional_rules or security_group_additional_rules."
   }
 }
 
 variable "egress_depends_on" {
-  description = "What `egress_rules` lead to, such as VPC endpoints and the rules that admit the nodes to them. Open egress is revoked only once these exist."
+  description = "The resources that the traffic in `egress_rules` needs, such as VPC endpoints and the rules that let the nodes reach them. Open egress is revoked only after these resources exist."
   type        = any
   default     = null
 }
 
 variable "allow_disruption" {
-  description = "Apply a change to the cluster, its rules or its managed node groups even when nodes would lose a path that they need."
+  description = "Apply a change to the cluster, its rules or its managed node groups even when nodes would lose a network path that they need."
   type        = bool
   default     = null
 }
@@ -194,61 +194,61 @@ variable "allow_disruption" {
 # Access
 
 variable "authentication_mode" {
-  description = "`API`, `API_AND_CONFIG_MAP` or `CONFIG_MAP`. A change is guarded, and cannot be undone. A cluster created in `CONFIG_MAP` has its creator as an administrator."
+  description = "`API`, `API_AND_CONFIG_MAP` or `CONFIG_MAP`. eksward checks that a change locks nobody out. A change cannot be undone. If a cluster is created in `CONFIG_MAP` mode, its creator is an administrator."
   type        = string
   default     = "API"
   nullable    = false
 }
 
 variable "administrator_arns" {
-  description = "IAM roles and users that administer the cluster. Whoever applies is not one unless listed."
+  description = "IAM roles and users that administer the cluster. The principal that runs the apply is not an administrator unless you list it."
   type        = list(string)
   default     = []
   nullable    = false
 }
 
 variable "access_entries" {
-  description = "A map of name to [entry](../../docs/resources/cluster_access.md#an-entry)."
+  description = "The access entries, as a map of name to [entry](../../docs/resources/cluster_access.md#an-entry)."
   type        = any
   default     = {}
   nullable    = false
 }
 
 variable "aws_auth" {
-  description = "The aws-auth ConfigMap's text, for a change of mode when the Kubernetes API is out of reach."
+  description = "The aws-auth ConfigMap's text, for a change of `authentication_mode` when eksward cannot reach the Kubernetes API."
   type        = string
   default     = null
 }
 
 variable "adopt_existing" {
-  description = "Take over declared entries and rules that already exist, so that removing one from the inputs removes it in AWS."
+  description = "Take over declared access entries and rules that already exist. Removing such an entry or rule from the inputs then deletes it in AWS."
   type        = bool
   default     = false
   nullable    = false
 }
 
 variable "accept_access_loss" {
-  description = "Principals, or accounts, whose loss of access is intended."
+  description = "The principals or accounts that you allow to lose access."
   type        = set(string)
   default     = null
 }
 
 variable "identity_providers" {
-  description = "OIDC providers through which users sign in. EKS takes one."
+  description = "OIDC providers through which users sign in. EKS allows only one for each cluster."
   type        = any
   default     = {}
   nullable    = false
 }
 
 variable "enable_irsa" {
-  description = "Make the IAM OIDC provider that gives roles to service accounts."
+  description = "Create the IAM OIDC provider that lets service accounts assume IAM roles (IRSA)."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "openid_connect_audiences" {
-  description = "Its audiences besides `sts.amazonaws.com`."
+  description = "The audiences of the IAM OIDC provider, in addition to `sts.amazonaws.com`."
   type        = list(string)
   default     = []
   nullable    = false
@@ -257,50 +257,50 @@ variable "openid_connect_audiences" {
 # The control plane's role
 
 variable "create_iam_role" {
-  description = "Make the control plane's role."
+  description = "Create the control plane's IAM role."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "iam_role_arn" {
-  description = "The role to use instead. It cannot be changed later."
+  description = "The ARN of an existing IAM role for the control plane. The role cannot be changed later."
   type        = string
   default     = null
 
   validation {
     condition     = var.create_iam_role == (var.iam_role_arn == null)
-    error_message = "To supply the role, set both iam_role_arn and create_iam_role = false. To have it made, set neither."
+    error_message = "To use an existing role, set both iam_role_arn and create_iam_role = false. To have the module create the role, set neither."
   }
 }
 
 variable "iam_role_name" {
-  description = "The name of the role that is made, or the start of it."
+  description = "The name or name prefix of the control plane role that the module creates."
   type        = string
   default     = null
 }
 
 variable "iam_role_use_name_prefix" {
-  description = "Add a unique ending to that name."
+  description = "Use `iam_role_name` as a prefix, and add a unique suffix."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "iam_role_path" {
-  description = "That role's path."
+  description = "The path of the control plane role."
   type        = string
   default     = null
 }
 
 variable "iam_role_permissions_boundary" {
-  description = "The ARN of that role's permissions boundary."
+  description = "The ARN of the control plane role's permissions boundary."
   type        = string
   default     = null
 }
 
 variable "iam_role_additional_policies" {
-  description = "Further policies for that role, as a map of name to ARN."
+  description = "Additional policies for the control plane role, as a map of name to ARN."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -309,27 +309,27 @@ variable "iam_role_additional_policies" {
 # Encryption and logs
 
 variable "create_kms_key" {
-  description = "Make the key that encrypts secrets."
+  description = "Create the KMS key that encrypts secrets."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "encryption_config" {
-  description = "The key to use instead. With `null`, EKS uses a key of its own. A key can be added later, but not changed or removed."
+  description = "An existing KMS key to use instead of creating one. With `null`, EKS uses an AWS owned key. A key can be added later, but not changed or removed."
   type        = any
   default     = {}
 }
 
 variable "kms_key_deletion_window_in_days" {
-  description = "How long the key can be recovered after it is destroyed."
+  description = "How many days the KMS key can be recovered after it is destroyed."
   type        = number
   default     = 30
   nullable    = false
 }
 
 variable "kms_key_policy" {
-  description = "The key's policy, as JSON. By default the account's IAM policies decide."
+  description = "The KMS key's policy, as JSON. By default, the account's IAM policies decide who may use the key."
   type        = string
   default     = null
 }
@@ -342,21 +342,21 @@ variable "enabled_log_types" {
 }
 
 variable "create_cloudwatch_log_group" {
-  description = "Make their log group. One that EKS makes keeps logs forever."
+  description = "Create the CloudWatch log group for the control plane's logs. If EKS creates the log group instead, the logs never expire."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "cloudwatch_log_group_retention_in_days" {
-  description = "How long it keeps them."
+  description = "How many days the log group keeps the logs."
   type        = number
   default     = 90
   nullable    = false
 }
 
 variable "cloudwatch_log_group_kms_key_id" {
-  description = "The ARN of a key that encrypts them."
+  description = "The ARN of a KMS key that encrypts the logs."
   type        = string
   default     = null
 }
@@ -385,13 +385,13 @@ variable "fargate_profiles" {
 }
 
 variable "karpenter" {
-  description = "Set it, even to `{}`, for a Karpenter node role with its entry, instance profile and discovery tags."
+  description = "Set this, even to `{}`, to create a Karpenter node role with its access entry, instance profile and discovery tags."
   type        = any
   default     = null
 }
 
 variable "external_compute" {
-  description = "Declares that nodes made outside the module run CoreDNS. The add-on waits for them, so if they come in a later apply, add it then."
+  description = "Set to true if nodes created outside the module will run CoreDNS. The `coredns` add-on waits for those nodes. If the nodes are created in a later apply, add the add-on in that apply."
   type        = bool
   default     = false
   nullable    = false
@@ -407,39 +407,39 @@ variable "compute_config" {
 }
 
 variable "create_node_iam_role" {
-  description = "Make the role of Auto Mode's nodes."
+  description = "Create the IAM role of Auto Mode's nodes."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "node_iam_role_name" {
-  description = "The name of the Auto Mode role that is made, or the start of it."
+  description = "The name or name prefix of the Auto Mode node role that the module creates."
   type        = string
   default     = null
 }
 
 variable "node_iam_role_use_name_prefix" {
-  description = "Add a unique ending to that name."
+  description = "Use `node_iam_role_name` as a prefix, and add a unique suffix."
   type        = bool
   default     = true
   nullable    = false
 }
 
 variable "node_iam_role_path" {
-  description = "That role's path."
+  description = "The path of the Auto Mode node role."
   type        = string
   default     = null
 }
 
 variable "node_iam_role_permissions_boundary" {
-  description = "The ARN of that role's permissions boundary."
+  description = "The ARN of the Auto Mode node role's permissions boundary."
   type        = string
   default     = null
 }
 
 variable "node_iam_role_additional_policies" {
-  description = "Further policies for that role, as a map of name to ARN."
+  description = "Additional policies for the Auto Mode node role, as a map of name to ARN."
   type        = map(string)
   default     = {}
   nullable    = false
@@ -448,13 +448,13 @@ variable "node_iam_role_additional_policies" {
 # Add-ons
 
 variable "addons" {
-  description = "EKS add-ons, by name. Left out: `coredns`; `vpc-cni` and `kube-proxy`, unless `external_networking`; and the agent for any `pod_identity_associations`. With Auto Mode alone, none."
+  description = "EKS add-ons, by name. If omitted, the module installs `coredns`, `vpc-cni` and `kube-proxy`. It leaves out the last two if `external_networking` is true, and adds `eks-pod-identity-agent` if there are `pod_identity_associations`. A cluster that uses only Auto Mode gets no add-ons by default."
   type        = any
   default     = null
 }
 
 variable "external_networking" {
-  description = "Declares that the CNI or kube-proxy is installed by other means."
+  description = "Set to true if you install the CNI or kube-proxy outside this module."
   type        = bool
   default     = false
   nullable    = false

@@ -215,12 +215,12 @@ variable "eks_managed_node_groups" {
 
   validation {
     condition     = alltrue([for it in var.eks_managed_node_groups.value : it.create_iam_role == (it.iam_role_arn == null)])
-    error_message = "eks_managed_node_groups.${join(", ", [for key, it in var.eks_managed_node_groups.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to supply the role, set both iam_role_arn and create_iam_role = false. To have it made, set neither."
+    error_message = "eks_managed_node_groups.${join(", ", [for key, it in var.eks_managed_node_groups.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to use an existing role, set both iam_role_arn and create_iam_role = false. To have the module create the role, set neither."
   }
 
   validation {
     condition     = alltrue([for it in var.eks_managed_node_groups.value : it.create_iam_role || (length(it.iam_role_additional_policies) == 0 && it.iam_role_permissions_boundary == null)])
-    error_message = "eks_managed_node_groups: the module leaves a supplied role as it is. Set its policies and boundary where it is made."
+    error_message = "eks_managed_node_groups: the module does not change an existing role that you supply. Set the role's policies and permissions boundary where the role is created."
   }
 
   validation {
@@ -316,17 +316,17 @@ variable "self_managed_node_groups" {
 
   validation {
     condition     = alltrue([for it in var.self_managed_node_groups.value : it.create_iam_role == (it.iam_role_arn == null)])
-    error_message = "self_managed_node_groups.${join(", ", [for key, it in var.self_managed_node_groups.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to supply the role, set both iam_role_arn and create_iam_role = false. To have it made, set neither."
+    error_message = "self_managed_node_groups.${join(", ", [for key, it in var.self_managed_node_groups.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to use an existing role, set both iam_role_arn and create_iam_role = false. To have the module create the role, set neither."
   }
 
   validation {
     condition     = alltrue([for it in var.self_managed_node_groups.value : it.create_iam_instance_profile ? it.iam_instance_profile_arn == null : it.iam_instance_profile_arn != null && !it.create_iam_role])
-    error_message = "self_managed_node_groups.${join(", ", [for key, it in var.self_managed_node_groups.value : key if !(it.create_iam_instance_profile ? it.iam_instance_profile_arn == null : it.iam_instance_profile_arn != null && !it.create_iam_role)])}: to supply the instance profile, set iam_instance_profile_arn and create_iam_instance_profile = false, and supply its role too, which needs an access entry."
+    error_message = "self_managed_node_groups.${join(", ", [for key, it in var.self_managed_node_groups.value : key if !(it.create_iam_instance_profile ? it.iam_instance_profile_arn == null : it.iam_instance_profile_arn != null && !it.create_iam_role)])}: to use an existing instance profile, set iam_instance_profile_arn and create_iam_instance_profile = false. Also set iam_role_arn to the profile's role and create_iam_role = false, because that role needs an access entry."
   }
 
   validation {
     condition     = alltrue([for it in var.self_managed_node_groups.value : it.create_iam_role || (length(it.iam_role_additional_policies) == 0 && it.iam_role_permissions_boundary == null)])
-    error_message = "self_managed_node_groups: the module leaves a supplied role as it is. Set its policies and boundary where it is made."
+    error_message = "self_managed_node_groups: the module does not change an existing role that you supply. Set the role's policies and permissions boundary where the role is created."
   }
 }
 
@@ -360,12 +360,12 @@ variable "fargate_profiles" {
 
   validation {
     condition     = alltrue([for it in var.fargate_profiles.value : it.create_iam_role == (it.iam_role_arn == null)])
-    error_message = "fargate_profiles.${join(", ", [for key, it in var.fargate_profiles.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to supply the role, set both iam_role_arn and create_iam_role = false. To have it made, set neither."
+    error_message = "fargate_profiles.${join(", ", [for key, it in var.fargate_profiles.value : key if !(it.create_iam_role == (it.iam_role_arn == null))])}: to use an existing role, set both iam_role_arn and create_iam_role = false. To have the module create the role, set neither."
   }
 
   validation {
     condition     = alltrue([for it in var.fargate_profiles.value : it.create_iam_role || (length(it.iam_role_additional_policies) == 0 && it.iam_role_permissions_boundary == null)])
-    error_message = "fargate_profiles: the module leaves a supplied role as it is. Set its policies and boundary where it is made."
+    error_message = "fargate_profiles: the module does not change an existing role that you supply. Set the role's policies and permissions boundary where the role is created."
   }
 }
 
@@ -400,12 +400,12 @@ variable "karpenter" {
 
   validation {
     condition     = alltrue([for it in var.karpenter.value[*] : it.create_iam_role == (it.iam_role_arn == null)])
-    error_message = "karpenter: to supply the role, set both iam_role_arn and create_iam_role = false. To have it made, set neither."
+    error_message = "karpenter: to use an existing role, set both iam_role_arn and create_iam_role = false. To have the module create the role, set neither."
   }
 
   validation {
     condition     = alltrue([for it in var.karpenter.value[*] : it.create_iam_role || (length(it.iam_role_additional_policies) == 0 && it.iam_role_permissions_boundary == null)])
-    error_message = "karpenter: the module leaves a supplied role as it is. Set its policies and boundary where it is made."
+    error_message = "karpenter: the module does not change an existing role that you supply. Set the role's policies and permissions boundary where the role is created."
   }
 }
 

@@ -75,7 +75,7 @@ resource "aws_launch_template" "this" {
   lifecycle {
     precondition {
       condition     = !local.joins_itself || !can(regex("(?m)^\\s*(${local.clashing_toml})", var.group.bootstrap_extra_args))
-      error_message = "${var.input}.bootstrap_extra_args would make invalid TOML, because it continues the module's [settings.kubernetes] table. Put that table's keys first and with no header, give other tables a header, and set labels and taints in one place."
+      error_message = "${var.input}.bootstrap_extra_args would produce invalid TOML. The module appends this text to its own [settings.kubernetes] table. Put the keys for that table first, with no table header. Give every other table a header. Set labels and taints in only one place."
     }
   }
 }

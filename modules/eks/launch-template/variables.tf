@@ -1,20 +1,20 @@
 variable "input" {
-  description = "The group's place in the module's inputs, for messages."
+  description = "The node group's path in the module's inputs, for error messages."
   type        = string
 }
 
 variable "key" {
-  description = "The group's key, which starts the template's name."
+  description = "The node group's key, which is the prefix of the launch template's name."
   type        = string
 }
 
 variable "name" {
-  description = "The name of its instances."
+  description = "The name of the node group's instances."
   type        = string
 }
 
 variable "group" {
-  description = "The keys that managed and self-managed groups share."
+  description = "The settings that managed and self-managed node groups have in common."
   type = object({
     ami_type               = string
     key_name               = string
@@ -73,7 +73,7 @@ variable "group" {
 }
 
 variable "cluster" {
-  description = "What a node needs in order to join."
+  description = "The cluster details that a node needs in order to join."
   type = object({
     name                  = string
     endpoint              = string
@@ -84,17 +84,17 @@ variable "cluster" {
 }
 
 variable "security_group_ids" {
-  description = "The groups that every node carries."
+  description = "The security groups that every node gets."
   type        = list(string)
 }
 
 variable "image_id" {
-  description = "The user's own image."
+  description = "The id of a custom machine image."
   type        = string
 }
 
 variable "self_managed" {
-  description = "What EKS would otherwise supply. Null for a managed group."
+  description = "The settings that EKS supplies for a managed node group, and that a self-managed node group must set itself. Null for a managed node group."
   type        = object({ kubernetes_version = string, instance_type = string, instance_profile_arn = string })
   default     = null
 }

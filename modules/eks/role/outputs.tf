@@ -1,5 +1,5 @@
 output "arn" {
-  description = "The role's ARN. Whatever uses it is created after the policies and destroyed before them."
+  description = "The role's ARN. A resource that uses this output is created after the role's policies and destroyed before them."
   value       = aws_iam_role.this.arn
   depends_on  = [aws_iam_role_policy_attachment.this, aws_iam_role_policy_attachment.additional, aws_iam_role_policy.this]
 }

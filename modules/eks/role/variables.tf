@@ -1,10 +1,10 @@
 variable "default_name" {
-  description = "The name when the settings give none."
+  description = "The role's name, if the settings give no name."
   type        = string
 }
 
 variable "settings" {
-  description = "What the user may choose."
+  description = "The role settings that come from the module's inputs."
   type = object({
     iam_role_name                 = string
     iam_role_use_name_prefix      = bool

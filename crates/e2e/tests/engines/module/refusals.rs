@@ -176,22 +176,22 @@ fn what_cannot_work_is_refused_and_its_neighbour_is_not(engine: Engine) {
         (tainted("gpu"), NO_DNS),
         ("self_managed_node_groups = { a = { min_size = 0 } }".to_owned(), NO_DNS),
         (fargate(r#"{ namespace = "apps" }, { namespace = "kube-system", labels = { app = "other" } }"#), NO_DNS),
-        (format!("{NODES}\negress_rules = {{ a = {{ from_port = 80, self = true }} }}"), "lets no HTTPS out"),
+        (format!("{NODES}\negress_rules = {{ a = {{ from_port = 80, self = true }} }}"), "allows no outbound HTTPS"),
         (
             format!("eks_managed_node_groups = {{ a = {{ {ROLE} }} }}\n{}", fargate(r#"{ namespace = "a" }"#)),
             "eks_managed_node_groups.a needs EC2_LINUX, fargate_profiles.a needs FARGATE_LINUX",
         ),
         (
             r#"eks_managed_node_groups = { a = { iam_role_arn = "arn" } }"#.to_owned(),
-            "eks_managed_node_groups.a: to supply the role",
+            "eks_managed_node_groups.a: to use an existing role",
         ),
         (
             r#"eks_managed_node_groups = { a = { bootstrap_extra_args = "x" } }"#.to_owned(),
             "user data that its ami_type would ignore",
         ),
-        (format!("{NODES}\nencryption_config = {{ provider_key_arn = \"arn\" }}"), "To supply the key"),
-        (format!("eks_managed_node_groups = {{ a = {{ {ROLE}, iam_role_additional_policies = {{ a = \"arn\" }} }} }}"), "leaves a supplied role as it is"),
-        (r#"self_managed_node_groups = { a = { ami_type = "BOTTLEROCKET_x86_64", bootstrap_extra_args = "[settings.kubernetes]" } }"#.to_owned(), "would make invalid TOML"),
+        (format!("{NODES}\nencryption_config = {{ provider_key_arn = \"arn\" }}"), "To use an existing KMS key"),
+        (format!("eks_managed_node_groups = {{ a = {{ {ROLE}, iam_role_additional_policies = {{ a = \"arn\" }} }} }}"), "does not change an existing role that you supply"),
+        (r#"self_managed_node_groups = { a = { ami_type = "BOTTLEROCKET_x86_64", bootstrap_extra_args = "[settings.kubernetes]" } }"#.to_owned(), "would produce invalid TOML"),
     ];
     let accepted = [
         format!("{NODES}\naddons = {{ coredns = {{}} }}\nexternal_networking = true"),
