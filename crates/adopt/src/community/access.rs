@@ -41,7 +41,7 @@ impl Move<'_> {
         }
         if self.mode != AuthMode::Api {
             self.notes.left_out.push(format!(
-                "The cluster stays in {} mode, and the module never writes aws-auth. `eksward migrate` turns it into access entries.",
+                "The cluster stays in {} mode, and the module never writes aws-auth. `eksward migrate` converts the aws-auth mappings to access entries.",
                 self.mode
             ));
         }

@@ -173,7 +173,7 @@ impl<'a> Move<'a> {
         let groups: String = of_types(&["aws_security_group"]);
         if !groups.is_empty() {
             self.notes.beside_module.push(format!(
-                "The security groups that have no place in the module under their names: {groups}."
+                "The security groups that cannot move into the module with their current names: {groups}."
             ));
         }
     }
@@ -189,13 +189,13 @@ impl<'a> Move<'a> {
             } else if !NOT_IN_AWS.contains(&instance.type_name.as_str()) {
                 let address: String = self.short(instance);
                 self.notes.left_out.push(format!(
-                    "{address} stays in force, and nothing manages it: the module has no place for it, or a part of it is sensitive."
+                    "{address} stays in AWS, but is no longer managed here. Either the module has no matching resource, or one of its values is sensitive."
                 ));
             }
         }
         if has_tags_of_eks_group {
             self.notes.left_out.push(
-                "The tags on the security group that EKS made stay, and nothing manages them."
+                "The tags on the security group that EKS created stay in AWS, but are no longer managed here."
                     .to_owned(),
             );
         }

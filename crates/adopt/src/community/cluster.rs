@@ -132,7 +132,7 @@ impl Move<'_> {
         }
         if !remote.is_empty() {
             self.notes.changes.push(
-                "The security group that EKS made gains rules for all traffic from and to the hybrid networks."
+                "The security group that EKS created gains rules for all traffic from and to the hybrid networks."
                     .to_owned(),
             );
         }
@@ -201,7 +201,7 @@ impl Move<'_> {
                 self.move_role(&old, role, target)?
             }
             None if arn.is_empty() => {
-                (self.notes.changes).push("A role for Auto Mode's nodes is made.".to_owned());
+                (self.notes.changes).push("A role for Auto Mode's nodes is created.".to_owned());
                 Arguments::new()
             }
             None => {

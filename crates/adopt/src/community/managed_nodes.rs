@@ -120,7 +120,7 @@ impl<'a> Move<'a> {
         }
         if !moved.is_empty() {
             self.notes.changes.push(format!(
-                "EKS rolls the nodes of {}, onto the newest image for their version unless you set ami_release_version.",
+                "EKS replaces the nodes of {} in a rolling update. The new nodes get the newest image for their Kubernetes version, unless you set ami_release_version.",
                 listed(moved)
             ));
         }

@@ -134,12 +134,16 @@ pub fn adopt<'a>(old: Module<'a>, cluster: &'a Instance, provider: &Eksward) -> 
 fn first_notes(old: &Module<'_>) -> Notes {
     let steps: Vec<String> = vec![
         format!(
-            "Replace the call in {} with this file, and point its source at eksward's modules/eks. Where an id below came from an expression, put that back.",
+            "Replace the module block in {} with this file, and point its source at eksward's \
+             modules/eks. If your old configuration used an expression for an id below, put the \
+             expression back.",
             old.parent().title()
         ),
-        "Run `init -upgrade`, since the module needs hashicorp/aws 6. Give the eksward provider the same region, credentials, default_tags and ignore_tags."
+        "Run `init -upgrade`, since the module needs hashicorp/aws 6. Give the eksward provider \
+         the same region, credentials, default_tags and ignore_tags as hashicorp/aws."
             .to_owned(),
-        "Everything is as this state has it, so it must be fresh: `apply -refresh-only` sees to that. The plan should destroy and replace nothing."
+        "Every value below comes from the state, so the state must be up to date. `apply \
+         -refresh-only` updates the state. The plan should destroy and replace nothing."
             .to_owned(),
     ];
     Notes {

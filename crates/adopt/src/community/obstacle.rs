@@ -51,15 +51,15 @@ impl fmt::Display for Obstacle {
         match self {
             Self::AmazonLinux2 => f.write_str("the module does not offer Amazon Linux 2"),
             Self::NoOwnTemplate => {
-                f.write_str("it has no launch template of its own, or is not on its newest version")
+                f.write_str("it has no launch template of its own, or does not use the template's newest version")
             }
             Self::TemplateName => {
-                f.write_str("the module would rename its launch template, and so replace it")
+                f.write_str("the module would rename the node group's launch template, which would replace the template")
             }
             Self::Settings(paths) => write!(f, "the module has no input for {}", listed(paths)),
-            Self::UserData => f.write_str("the module cannot make the same user data"),
+            Self::UserData => f.write_str("the module cannot generate the same user data"),
             Self::ClosedEgress => f.write_str(
-                "its nodes have no open egress, and in the module they would get that of EKS's security group",
+                "its nodes have no open egress, and in the module they would get the open egress of the cluster security group",
             ),
             Self::TaggedSecurityGroup => f.write_str(
                 "in the module its nodes would have two security groups with the cluster's tag",

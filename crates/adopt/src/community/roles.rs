@@ -41,7 +41,7 @@ impl RoleChanges {
 
     pub fn notes(&self) -> Vec<String> {
         let reworded = (self.moved > 0).then(|| {
-            "Each role that moves into the module keeps its policies. It loses any description, and gets the module's trust policy for the same service."
+            "Each role that moves into the module keeps its policies. The role loses any description, and gets the module's trust policy for the same service."
                 .to_owned()
         });
         let gained = (self.gained.iter())

@@ -46,7 +46,9 @@ impl<'a> Move<'a> {
             self.in_module("cluster_primary_security_group_id"),
         );
         self.notes.changes.push(
-            "The security group that EKS made gets a rule for egress to itself, if it has none. If you had revoked its open egress, that comes back unless you set egress_rules."
+            "The security group that EKS created gets a rule for egress to itself, if it has \
+             none. If you revoked its open egress rule, the module restores that rule unless you \
+             set egress_rules."
                 .to_owned(),
         );
         let (control_plane, nodes) = (self.movable(&CONTROL_PLANE)?, self.movable(&NODES)?);
@@ -59,7 +61,9 @@ impl<'a> Move<'a> {
             match group {
                 Some(group) => inputs = inputs.append(self.move_group(pair, group, &more_tags)?),
                 None => self.notes.changes.push(format!(
-                    "The module makes a security group {}-{}-*, which its output {} then names. The groups that are in use today stay attached.",
+                    "The module creates a security group {}-{}-*, and the output {} then refers \
+                     to that security group. The security groups that are in use today stay \
+                     attached.",
                     self.cluster_name, pair.old, pair.output
                 )),
             }
@@ -67,7 +71,10 @@ impl<'a> Move<'a> {
         if let Some(nodes) = nodes {
             self.node_security_group = Some(nodes.required_text("id")?);
             self.notes.changes.push(
-                "The node security group loses the cluster's tag, because a load balancer controller takes only one tagged group on a node. A node that keeps its old template and has several groups needs that tag on one of them."
+                "The node security group loses the cluster's tag, because a load balancer \
+                 controller allows only one security group with that tag on a node. If a node \
+                 keeps its old launch template and has several security groups, one of those \
+                 security groups needs the tag."
                     .to_owned(),
             );
         }
@@ -146,19 +153,24 @@ impl<'a> Move<'a> {
             tag.as_str() == Some(self.cluster_name) && self.mode != AuthMode::ConfigMap;
         let ([role], true) = (&roles[..], is_possible) else {
             self.notes.steps.push(format!(
-                "The node security group will lose the tag {KARPENTER_TAG}, so Karpenter would start no nodes. Set the input karpenter, or have the EC2NodeClass select the group by its id."
+                "The node security group will lose the tag {KARPENTER_TAG}, so Karpenter would \
+                 start no nodes. Set the input karpenter, or have the EC2NodeClass select the \
+                 security group by its id."
             ));
             return none;
         };
         self.notes.changes.push(format!(
-            "For Karpenter, the module makes an instance profile, gives EKS's security group the tag {KARPENTER_TAG} too, and takes over the access entry of {}.",
+            "For Karpenter, the module creates an instance profile, also adds the tag \
+             {KARPENTER_TAG} to the cluster security group, and takes over the access entry of {}.",
             role.address(0)
         ));
         // No `removed` block can name a resource that is still in its module's source.
         let mut entries = self.old.anywhere(ENTRY).into_iter();
         if let Some(entry) = entries.find(|entry| entry.module == role.module) {
             self.notes.steps.push(format!(
-                "Run `state rm` on {}, and only then set create_access_entry = false in its module. In the other order Karpenter's nodes lose their entry.",
+                "Run `state rm` on {}, and only then set create_access_entry = false in its \
+                 module. If you do these steps in the other order, Karpenter's nodes lose their \
+                 access entry.",
                 entry.address(0)
             ));
         }

@@ -129,19 +129,19 @@ impl<'a> Move<'a> {
         }
         if !refreshed.is_empty() {
             self.notes.changes.push(format!(
-                "Auto Scaling replaces the nodes of {} without draining them, unless you take out instance_refresh.",
+                "Auto Scaling replaces the nodes of {} without draining them, unless you remove instance_refresh.",
                 listed(refreshed)
             ));
         }
         if !untouched.is_empty() {
             self.notes.changes.push(format!(
-                "The running nodes of {} stay, and only new ones get the new launch template.",
+                "The running nodes of {} stay, and only new nodes get the new launch template.",
                 listed(untouched)
             ));
         }
         if !groups.is_empty() {
             self.notes.steps.push(
-                "ami_id keeps self-managed nodes on today's image. To follow the newest, check ami_type and take ami_id out."
+                "ami_id keeps self-managed nodes on today's image. To follow the newest image, check ami_type and remove ami_id."
                     .to_owned(),
             );
         }

@@ -80,8 +80,9 @@ impl TagChanges {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let removed = (self.removed.iter())
-            .map(|(key, addresses)| format!("The tag {key:?} goes from {}.", listed(addresses)));
+        let removed = (self.removed.iter()).map(|(key, addresses)| {
+            format!("The tag {key:?} is removed from {}.", listed(addresses))
+        });
         let set = (self.set.iter())
             .map(|(key, addresses)| format!("The tag {key:?} is set on {}.", listed(addresses)));
         let sensitive = (!self.sensitive.is_empty()).then(|| {

@@ -14,7 +14,7 @@ use crate::writing::{Arguments, FoundRule, Names, slug};
 const DEFAULT_AMI_TYPE: &str = "AL2023_x86_64_STANDARD";
 
 /// What our module changes in every launch template.
-pub const NEW_TEMPLATE: &str = "The launch template of each node group in the module gains the security group that EKS made, which opens every path inside the cluster, and an encrypted gp3 disk where it sets none. The old rules are all kept; once every node has that group, you can delete those between the control plane and the nodes.";
+pub const NEW_TEMPLATE: &str = "The launch template of each node group in the module gains the security group that EKS created, which allows all traffic inside the cluster. A launch template that sets no disk also gains an encrypted gp3 disk. The old rules are all kept. Once every node has that security group, you can delete the rules between the control plane and the nodes.";
 
 /// What our module has an input for, or what says nothing about the nodes.
 const CARRIED: [&str; 29] = [

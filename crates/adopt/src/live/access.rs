@@ -57,21 +57,21 @@ pub fn adopted_entries(
     for (reason, principals) in excluded {
         let names: String = listed(principals.into_iter().map(Principal::name));
         notes.left_out.push(match reason {
-            Exclusion::MadeByEks => format!("EKS makes the access entries of {names}."),
+            Exclusion::MadeByEks => format!("EKS creates the access entries of {names}."),
             Exclusion::OwnedBySet(set) => {
                 format!("The access set {set:?} owns the entries of {names}.")
             }
             Exclusion::Dead => format!(
-                "The entries of {names} admit nobody, because the role or user was deleted or made again."
+                "The access entries of {names} no longer work, because the IAM role or user was deleted or recreated."
             ),
             Exclusion::Undeclarable => format!(
-                "The entries of {names} have a type or a setting that an access set does not take."
+                "The access entries of {names} have a type or a setting that eksward_cluster_access does not support."
             ),
         });
     }
     if access.mode != AuthMode::Api {
         notes.left_out.push(format!(
-            "The cluster is in {} mode, so aws-auth grants access too. `eksward migrate` turns it into access entries.",
+            "The cluster is in {} mode, so aws-auth grants access too. `eksward migrate` converts the aws-auth mappings to access entries.",
             access.mode
         ));
     }

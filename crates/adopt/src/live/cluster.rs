@@ -72,7 +72,9 @@ pub fn adopt(live: &LiveCluster, provider: &Eksward, region: &str) -> Adoption {
         ..
     } = writer;
     notes.steps.push(
-        "If another configuration or a CloudFormation stack manages any of this, have it let go without deleting. For hashicorp/aws, `eksward adopt STATE` writes the blocks."
+        "If another configuration or a CloudFormation stack manages any of these resources, \
+         remove them from that configuration or stack without deleting them in AWS. For \
+         hashicorp/aws, `eksward adopt STATE` writes the blocks that do this."
             .to_owned(),
     );
     notes.left_out.push(
@@ -114,7 +116,7 @@ impl Writer<'_> {
         for refusal in diagnostics {
             if refusal.severity == Severity::Error {
                 self.notes.steps.push(format!(
-                    "The provider will refuse {address} as AWS reports it. {}: {}",
+                    "The provider will refuse {address} with the settings that AWS reports. {}: {}",
                     refusal.summary, refusal.detail
                 ));
             }
@@ -135,7 +137,7 @@ impl Writer<'_> {
                 imported.push(address);
             } else if !group.facts.made_by_eks {
                 self.notes.left_out.push(format!(
-                    "{} is the VPC's default security group, or another account's. For its rules, use --security-group.",
+                    "{} is the VPC's default security group, or belongs to another account. To adopt its rules, use --security-group.",
                     group.details.id
                 ));
                 continue;
@@ -148,7 +150,9 @@ impl Writer<'_> {
         }
         if !imported.is_empty() {
             self.notes.steps.push(format!(
-                "A destroy would delete {}. If one of them is shared with anything but this cluster, take out its blocks and write its id.",
+                "A destroy would delete {}. If anything other than this cluster uses one of these \
+                 security groups, remove that security group's blocks from this file, and refer \
+                 to the security group by its id.",
                 listed(imported)
             ));
         }

@@ -27,7 +27,8 @@ pub async fn from_security_group(session: Session, id: &SecurityGroupId) -> Resu
     let address: String = configuration.new_address(RULE_SET, &group.short_name());
     configuration.resource(&address, group.rule_set(&mut notes).arguments);
     notes.steps.push(
-        "If another configuration manages any of these rules, have it forget them with a `removed` block. Otherwise it would put back a rule that you delete here."
+        "If another configuration manages any of these rules, take them out of its state with a \
+         `removed` block. Otherwise that configuration would recreate a rule that you delete here."
             .to_owned(),
     );
     Ok(Adoption {

@@ -98,7 +98,7 @@ impl LiveGroup {
                     format!("On {id}, EKS or a load balancer controller maintains {rules}.")
                 }
                 Owner::OpenEgressOfEks => format!(
-                    "On {id}, EKS made {rules}. To close that, declare the egress that the nodes need and set exclusive = [\"egress\"]."
+                    "On {id}, EKS created {rules}. To remove this open egress, declare the egress that the nodes need and set exclusive = [\"egress\"]."
                 ),
             });
         }

@@ -12,7 +12,7 @@ pub const ENTRY: &str = "aws_eks_access_entry";
 pub const ASSOCIATION: &str = "aws_eks_access_policy_association";
 
 /// A state does not show an association that another state has.
-pub const OTHER_STATES: &str = "The access set removes any policy of its entries that it does not list. If another state associates one, add it to the entry.";
+pub const OTHER_STATES: &str = "eksward_cluster_access removes any access policy that is associated with one of its access entries but is not listed below. If another state associates a policy with one of these entries, add that policy to the entry.";
 
 pub fn is_association_of(association: &Instance, entry: &Instance) -> bool {
     let key_of = |instance: &Instance| {

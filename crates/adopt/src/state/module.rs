@@ -138,6 +138,6 @@ impl<'a> Module<'a> {
 pub fn module_advice<'a>(modules: impl Iterator<Item = &'a [Step]>) -> String {
     match listed(modules.map(|path| module_address(path, true))) {
         none if none.is_empty() => "no module in the state has an aws_eks_cluster".to_owned(),
-        modules => format!("--module takes one that has a cluster: {modules}"),
+        modules => format!("--module takes a module that has a cluster: {modules}"),
     }
 }

@@ -107,7 +107,7 @@ impl Configuration {
         }
         if !layout.variables.is_empty() {
             notes.steps.push(format!(
-                "Sensitive values are not printed. Give today's values to these variables, or write your own expressions in their place: {}.",
+                "Sensitive values are not printed. Set these variables to the current values, or replace the variables with your own expressions: {}.",
                 listed(layout.variables.iter().map(|(name, _)| name))
             ));
         }

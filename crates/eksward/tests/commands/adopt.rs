@@ -255,7 +255,7 @@ fn text_from_a_state_never_becomes_code() {
 #[test]
 fn what_cannot_be_adopted_is_refused_with_its_cause() {
     let call: Vec<Value> = community(json!({}));
-    adopt(&call, &[]).assert_refused("--module takes one that has a cluster: module.eks");
+    adopt(&call, &[]).assert_refused("--module takes a module that has a cluster: module.eks");
     adopt(&call, &["--module", "eks"]).assert_refused("no resources in \"eks\"");
     let two = [cluster("module.eks[0]"), cluster("module.eks[1]")];
     adopt(&two, &["--module", "module.eks[0]"]).assert_refused("has several instances");
@@ -292,7 +292,7 @@ fn an_entry_whose_role_is_gone_is_not_declared() {
     aws.iam("DeleteRole", &[("RoleName", "former")]);
     finish(&mut aws.command(&["adopt"]), b"")
         .exits(0)
-        .says("The entries of former admit nobody")
+        .says("The access entries of former no longer work")
         .says("role/admin")
         .omits("role/former");
 }

@@ -32,7 +32,7 @@ impl<'a> Move<'a> {
                 self.configuration.forget(block);
             } else {
                 self.notes.left_out.push(format!(
-                    "{block} stays with hashicorp/aws, because it has a policy for an entry that does not move."
+                    "{block} stays with hashicorp/aws, because it has a policy for an access entry that does not move."
                 ));
             }
         }

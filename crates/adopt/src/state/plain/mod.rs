@@ -63,7 +63,7 @@ pub fn adopt<'a>(module: &'a Module<'a>, provider: &'a Eksward) -> Result<Adopti
     }
     if !elsewhere.is_empty() {
         plan.notes.left_out.push(format!(
-            "Other modules hold {}. Use --module for each.",
+            "Other modules contain {}. Run the command again with --module for each of those modules.",
             listed(elsewhere.iter().map(|cluster| cluster.address(0)))
         ));
     }
@@ -130,7 +130,7 @@ impl<'a> Move<'a> {
         lacking.retain(|path| !path.starts_with("ingress") && !path.starts_with("egress"));
         if !lacking.is_empty() {
             self.notes.steps.push(format!(
-                "{new_type} has no {}. Delete that from {old}, if it is written there.",
+                "{new_type} has no {}. If {old} sets any such argument, delete the argument.",
                 listed(lacking)
             ));
         }
@@ -154,7 +154,9 @@ impl<'a> Move<'a> {
         }
         if self.has_sets {
             steps.push(
-                "Delete each resource that a `removed` block names. The sets take their rules and entries over as this state has them, so it must be fresh: `apply -refresh-only` sees to that."
+                "Delete each resource that a `removed` block names. The eksward resources below \
+                 take over those rules and access entries as the state records them, so the state \
+                 must be up to date. `apply -refresh-only` updates the state."
                     .to_owned(),
             );
         }

@@ -71,7 +71,9 @@ impl Move<'_> {
             };
             if inline.values().any(|found| !found.is_empty()) {
                 self.notes.steps.push(format!(
-                    "Delete any ingress and egress blocks of {block}. Its set has every rule that the state lists there, so take out any that something else manages."
+                    "Delete any ingress and egress blocks of {block}. Its \
+                     eksward_security_group_rules resource below has every rule that the state \
+                     lists in those blocks. Remove any rule that is managed elsewhere."
                 ));
             }
             self.rename(&groups);
@@ -136,7 +138,7 @@ impl Move<'_> {
 
     pub(super) fn note_sensitive(&mut self, block: &str) {
         self.notes.left_out.push(format!(
-            "{block} stays with hashicorp/aws, because a part of it is sensitive, or is nothing that a set takes."
+            "{block} stays with hashicorp/aws, because one of its values is sensitive, or is not supported by eksward's rule sets and access sets."
         ));
     }
 }
