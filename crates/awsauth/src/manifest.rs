@@ -38,7 +38,10 @@ pub(crate) fn data(text: &str) -> Result<Vec<DataEntry>, Error> {
         [object] => data_of(object),
         [first, second, ..] => Err(Error::at(
             second.line,
-            format!("aws-auth is here and on line {}; keep one", first.line),
+            format!(
+                "aws-auth is defined both here and on line {}; keep only one definition",
+                first.line
+            ),
         )),
         [] => Err(not_found_error(&objects)),
     }
@@ -104,7 +107,7 @@ fn not_found_error(objects: &[&Node]) -> Error {
         String::new()
     };
     let cause = format!(
-        "no ConfigMap aws-auth of kube-system is here, only {found}{more}; `{EXPORT_COMMAND}` prints it"
+        "found no ConfigMap aws-auth in kube-system, only {found}{more}; `{EXPORT_COMMAND}` prints the ConfigMap"
     );
     Error::at(first.line, cause)
 }

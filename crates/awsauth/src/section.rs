@@ -23,8 +23,9 @@ pub(crate) fn parse(
     remarks: &mut Vec<String>,
 ) -> Result<ParsedSection, Error> {
     let discard = |line: usize, cause: &str| {
-        let reason =
-            format!("{section} is discarded whole for an error on its line {line}: {cause}.");
+        let reason = format!(
+            "{section} is ignored completely, because of an error on line {line} of that section: {cause}."
+        );
         Ok(ParsedSection::Discarded(Voided {
             section,
             line: entry.line_in_file(line),
@@ -56,7 +57,7 @@ pub(crate) fn parse(
         (None, None) => return Ok(ParsedSection::Rows(Vec::new())),
     };
     if let Some(line) = tabs::first_misplaced(text) {
-        return discard(line, "a tab stands where only spaces may");
+        return discard(line, "found a tab where YAML allows only spaces");
     }
     let unread = documents
         .iter()
@@ -66,7 +67,7 @@ pub(crate) fn parse(
     if let Some(line) = unread.or(error.map(|error| error.line)) {
         let line = entry.line_in_file(line);
         remarks.push(format!(
-            "The authenticator reads one YAML document of {section}, and stops before line {line}."
+            "The authenticator reads only the first YAML document of {section}, and stops before line {line}."
         ));
     }
     let items = match &*list.value {
@@ -98,8 +99,8 @@ pub(crate) fn parse(
                 row.subject = text.clone()
             }
             (Section::Roles | Section::Users, Value::Map(_)) => fill(&mut row, item),
-            (_, Value::Null) => row.remarks.push("It is empty.".to_owned()),
-            _ => add_slip(&mut row, format!("It is {}.", item.describe())),
+            (_, Value::Null) => row.remarks.push("The list item is empty.".to_owned()),
+            _ => add_slip(&mut row, format!("The list item is {}.", item.describe())),
         }
         row
     };
@@ -117,7 +118,7 @@ fn fill(row: &mut Row, item: &Node) {
             let key: &str = &field.key;
             add_slip(
                 row,
-                format!("The key {key:?} is set twice, and the last counts."),
+                format!("The key {key:?} is set twice, and only the last value is used."),
             );
         }
     }
@@ -136,7 +137,7 @@ fn fill(row: &mut Row, item: &Node) {
             ("rolearn" | "userarn", _) => {
                 let section: Section = row.section;
                 let remark = format!(
-                    "The authenticator ignores the key {key:?} in {section}, where the ARN's key is {arn_key:?}."
+                    "The authenticator ignores the key {key:?} in {section}. In this section, the key for the ARN is {arn_key:?}."
                 );
                 add_slip(row, remark);
             }
@@ -153,7 +154,7 @@ fn fill(row: &mut Row, item: &Node) {
     if has_sso {
         row.subject.clear();
         row.remarks.push(
-            "A row with `sso` needs an alpha feature, and is dropped if it has a rolearn too."
+            "A mapping with `sso` needs an alpha feature of the authenticator. The mapping is ignored if it also has a rolearn."
                 .to_owned(),
         );
     }
@@ -170,7 +171,9 @@ fn fill_groups(row: &mut Row, groups: &[Node]) {
                 if name.contains(" - ") {
                     add_slip(
                         row,
-                        format!("{name:?} is one group, as its items are not indented alike."),
+                        format!(
+                            "{name:?} is read as a single Kubernetes group, because the list items are indented differently."
+                        ),
                     );
                 }
                 row.groups.insert(name.to_owned());
@@ -186,7 +189,7 @@ fn add_slip(row: &mut Row, remark: String) {
 
 fn skipped(what: &str, node: &Node) -> String {
     format!(
-        "The authenticator skips {what}, as it is {}.",
+        "The authenticator skips {what}, because it is {}.",
         node.describe()
     )
 }

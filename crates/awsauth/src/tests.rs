@@ -150,7 +150,7 @@ fn what_would_read_as_empty_is_refused_with_its_line() {
         ),
         (
             format!("{HEAD}---\n{HEAD}"),
-            "line 5: aws-auth is here and on line 1",
+            "line 5: aws-auth is defined both here and on line 1",
         ),
         (
             "apiVersion: v1\ndata:\n  mapRoles: |\n    - rolearn: cut".to_owned(),

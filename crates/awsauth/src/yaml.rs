@@ -161,8 +161,12 @@ impl Builder {
             }
             Event::Alias(anchor) => {
                 let node = self.anchors.get(&anchor).cloned();
-                let node =
-                    node.ok_or_else(|| syntax(line, "an alias refers to what contains it"))?;
+                let node = node.ok_or_else(|| {
+                    syntax(
+                        line,
+                        "a YAML alias refers to a value that contains the alias",
+                    )
+                })?;
                 let (size, line) = (
                     node.size,
                     if node.text().is_some() {
@@ -233,7 +237,7 @@ impl Builder {
     fn check_limits(&self, line: usize, depth: usize) -> Result<(), YamlError> {
         if self.size > MAX_VALUES {
             let cause =
-                format!("with its aliases expanded, it passes the limit of {MAX_VALUES} values");
+                format!("with its aliases expanded, it exceeds the limit of {MAX_VALUES} values");
             return Err(YamlError {
                 line,
                 cause,

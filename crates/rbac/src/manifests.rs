@@ -110,7 +110,7 @@ fn rbac_kind(kind: Option<&str>, object: &Value) -> Result<Option<Kind>, Invalid
     match (group, found) {
         (None | Some(API_GROUP), Some(kind)) => Ok(Some(kind)),
         (Some(API_GROUP), None) => Err(Invalid(
-            "its kind is none of Role, ClusterRole, RoleBinding and ClusterRoleBinding".to_owned(),
+            "its kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding".to_owned(),
         )),
         (Some(_), Some(_)) if looks_like_rbac => {
             Err(Invalid(format!("its apiVersion must be {API_GROUP}/v1")))

@@ -126,7 +126,7 @@ impl Object {
         let namespace: Option<&str> = match self.metadata.namespace.as_deref() {
             _ if !kind.is_namespaced() => None,
             None | Some("") => {
-                let cause = "it has no namespace, and would get whichever kubectl is set to; add metadata.namespace";
+                let cause = "it has no namespace, so kubectl would use the namespace of its current context; add metadata.namespace";
                 return Err(Invalid(cause.to_owned()));
             }
             stated => stated,
@@ -193,7 +193,7 @@ fn selector(selector: Selector) -> Result<LabelSelector, Invalid> {
     let expressions = selector.match_expressions.into_iter().map(|own| {
         LabelRequirement::of_expression(&own.key, &own.operator, own.values).ok_or_else(|| {
             Invalid(format!(
-                "the operator {:?} is none of In, NotIn, Exists and DoesNotExist",
+                "the operator {:?} must be In, NotIn, Exists or DoesNotExist",
                 own.operator
             ))
         })

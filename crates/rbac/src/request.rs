@@ -39,7 +39,7 @@ pub fn parse_request(
     }
     if let Some(namespace) = namespace.filter(|own| !is_namespace(own)) {
         return Err(Invalid(format!(
-            "{namespace:?} cannot be a namespace; give one name, or leave --namespace out to ask about all of them"
+            "{namespace:?} cannot be a namespace; give one name, or leave --namespace out to ask about all namespaces"
         )));
     }
     let parts: Vec<&str> = resource.split('/').collect();
@@ -79,7 +79,7 @@ fn is_namespace(text: &str) -> bool {
 
 fn wrong_form(resource: &str) -> Invalid {
     Invalid(format!(
-        "{resource:?} is no resource; give one such as secrets, pods/exec, secrets/NAME or certificates.cert-manager.io"
+        "{resource:?} is not a resource; give a resource such as secrets, pods/exec, secrets/NAME or certificates.cert-manager.io"
     ))
 }
 
@@ -159,7 +159,7 @@ mod tests {
                 "did you mean \"deployments\"",
             ),
             ("get", "nodepools", None, "with its API group"),
-            ("get", "/healthz", None, "is no resource"),
+            ("get", "/healthz", None, "is not a resource"),
             ("get", "pods", Some("dev-*"), "cannot be a namespace"),
         ] {
             let refusal = parse_request(verb, resource, namespace).unwrap_err();

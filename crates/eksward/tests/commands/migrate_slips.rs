@@ -23,7 +23,7 @@ fn a_person_decides_on_a_slip_of_a_key_or_of_indentation() {
         (
             format!("- {ARN}\n  username: ops\n  groups:\n- system:masters"),
             "converted,blocked",
-            "It is a string",
+            "The list item is a string",
         ),
         (
             format!("- {ARN}\n- username: ops\n  groups: [system:masters]"),
@@ -33,7 +33,7 @@ fn a_person_decides_on_a_slip_of_a_key_or_of_indentation() {
         (
             format!("- {ARN}\n  username: a\n  groups:\n  - devs\n    - ops"),
             "blocked",
-            "not indented alike",
+            "indented differently",
         ),
         (
             format!("- {ARN}\n  username: a\n  groups:\n  - devs\n  - {ARN}2"),
@@ -48,7 +48,7 @@ fn a_person_decides_on_a_slip_of_a_key_or_of_indentation() {
         (
             format!("- {user}\n  username: ops\n  groups: [a]"),
             "blocked",
-            "where the ARN's key is \"rolearn\"",
+            "the key for the ARN is \"rolearn\"",
         ),
     ] {
         let input = json!({"mapRoles": rows}).to_string();

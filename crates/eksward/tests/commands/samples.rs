@@ -197,7 +197,7 @@ fn a_syntax_error_voids_its_whole_section_and_no_other() {
         [&voided["section"], &voided["index"], &voided["line"]],
         [&json!("mapRoles"), &json!(null), &json!(15)]
     );
-    assert_says(&ran.reason(0), "its line 8");
+    assert_says(&ran.reason(0), "line 8 of that section");
 }
 
 #[test]
@@ -314,7 +314,7 @@ fn access_shows_what_works_and_what_does_not() {
     );
     let expected = format!(
         "{IAM}user/yak-rescue  (administrator)\n  from      aws-auth, line 18\n  username  yak-rescue\n  \
-         groups    system:masters\n\nWithout effect\n- mapRoles (line 15)\n  mapRoles is discarded whole"
+         groups    system:masters\n\nWithout effect\n- mapRoles (line 15)\n  mapRoles is ignored completely"
     );
     assert!(
         ran.status == 0 && ran.stdout.starts_with(&expected),

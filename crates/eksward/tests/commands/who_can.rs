@@ -253,7 +253,7 @@ fn a_manifest_that_kubernetes_would_refuse_is_refused_by_name() {
         (
             "kind: ClusterRoleBinding",
             "kind: ClusterRolebinding",
-            "its kind is none of",
+            "its kind must be Role,",
         ),
         ("verbs: [get]", "verbs: get", "expected a sequence"),
         ("hunter2}", "hunter2", "not valid YAML or JSON"),

@@ -90,7 +90,7 @@ fn each_way_in_which_a_row_grants_nothing() {
     with(&[ops.clone(), ops.clone()]).gives(&[]);
     with(&[json!([ops])])
         .gives(&[INEFFECTIVE])
-        .says("It is a list");
+        .says("The list item is a list");
     with(&[json!({"roleArn": role("ops"), "group": ["operators"]})])
         .gives(&[INEFFECTIVE])
         .says("was probably meant");
@@ -99,7 +99,7 @@ fn each_way_in_which_a_row_grants_nothing() {
         .says("only one of them counts");
     (with(&[]).set(AWS_AUTH, "data", json!({"mapRoles": "rolearn: x"})))
         .gives(&[INEFFECTIVE])
-        .says("discarded whole");
+        .says("ignored completely");
     (with(&[]).set(AWS_AUTH, "data", json!({"mapRole": "[]", "mapUsers": "[]"})))
         .gives(&[INEFFECTIVE])
         .says("mapRole");
