@@ -67,9 +67,11 @@ impl fmt::Display for Error {
                  if a session has ended, run `aws sso login` or `aws login`."
             }
             Self::BadEndpoint { .. } => {
-                " Start it with https:// or http://, in `endpoints` or AWS_ENDPOINT_URL."
+                " Start the URL with https:// or http://, in `endpoints` or AWS_ENDPOINT_URL."
             }
-            Self::TimedOut { .. } => " It may still finish; allow more time in `timeouts`.",
+            Self::TimedOut { .. } => {
+                " The operation may still finish in AWS. To wait longer, raise the limit in `timeouts`."
+            }
             _ => "",
         };
         write!(f, "{}{advice}", self.problem())
@@ -196,7 +198,9 @@ impl Error {
                 "Gave up after {} seconds of waiting for {what}.",
                 after.as_secs()
             ),
-            Self::Stopped => "Interrupted. What AWS has already accepted carries on.".to_owned(),
+            Self::Stopped => {
+                "Interrupted. Operations that AWS has already accepted will continue.".to_owned()
+            }
         }
     }
 

@@ -35,7 +35,7 @@ async fn a_call_gives_up_after_two_minutes() {
     let aws: Aws = silent_account(&CancellationToken::new()).await.unwrap();
     let start = Instant::now();
     let error: String = aws.find_cluster("main").await.unwrap_err().to_string();
-    assert!(error.contains("was silent for 60 seconds"), "{error}");
+    assert!(error.contains("did not respond for 60 seconds"), "{error}");
     assert_eq!(start.elapsed().as_secs(), 120);
 }
 

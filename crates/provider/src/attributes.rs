@@ -24,7 +24,7 @@ pub fn region() -> Attribute {
     Attribute::optional_computed(
         "region",
         Type::String,
-        "Its region. Default: the provider's.",
+        "The AWS region. Default: the provider's region.",
     )
     .checked(check_region)
     .replaces()
@@ -64,7 +64,7 @@ pub fn forbid_together(config: &Value, pairs: &[(&str, &str)], diagnostics: &mut
         if config.at(one).is_given() && config.at(other).is_given() {
             diagnostics.push(Diagnostic::invalid(
                 *other,
-                format!("{one} and {other} exclude each other. Remove one."),
+                format!("{one} and {other} cannot both be set. Remove one of them."),
             ));
         }
     }
@@ -98,7 +98,7 @@ fn check(holds: bool, text: &str, what: &str, example: &str) -> Check {
 
 pub fn check_not_empty(text: &str) -> Check {
     if text.is_empty() {
-        Err("It is empty. Give it a value, or leave it out if it is optional.".to_owned())
+        Err("The value is empty. Set a value, or remove the argument if it is optional.".to_owned())
     } else {
         Ok(())
     }

@@ -15,11 +15,11 @@ pub fn function() -> Function {
     let name = Parameter {
         name: "name",
         ty: Type::String,
-        description: "What the user calls the value. Each path in the error starts with it.",
+        description: "The name of the input, for error messages. Each key path in the error starts with this name.",
         accepts_null_and_unknown: false,
     };
     Function {
-        description: "Returns true, or fails naming every key that a conversion to an object type dropped.",
+        description: "Checks a value for misspelt keys. Returns true, or fails with an error that names every key which the conversion to an object type dropped.",
         parameters: vec![
             name,
             any(

@@ -16,9 +16,13 @@ pub fn schema() -> Block {
         Attribute::optional(name, strings(), about).checked(check_account)
     };
     let assume_role = Block::new(
-        "A role to assume. Several are assumed in turn, each with the credentials of the one before.",
+        "An IAM role to assume. With several blocks, the roles are assumed in order, each with the credentials of the previous role.",
         [
-            string("role_arn", "The role. Null or empty skips this block.").checked(|arn| {
+            string(
+                "role_arn",
+                "The ARN of the role. If this is null or empty, the block is ignored.",
+            )
+            .checked(|arn| {
                 if arn.is_empty() {
                     Ok(())
                 } else {
@@ -33,11 +37,14 @@ pub fn schema() -> Block {
             )
             .checked(check_length::<1224>),
             string("duration", "How long the session lasts, such as `1h`.").checked(check_duration),
-            string("policy", "A JSON policy that narrows the session."),
+            string(
+                "policy",
+                "A JSON policy that restricts the session's permissions.",
+            ),
             Attribute::optional(
                 "policy_arns",
                 strings(),
-                "Managed policies that narrow the session.",
+                "The ARNs of managed policies that restrict the session's permissions.",
             ),
             string("source_identity", "The source identity of the session.")
                 .checked(check_length::<64>),
@@ -45,12 +52,13 @@ pub fn schema() -> Block {
             Attribute::optional(
                 "transitive_tag_keys",
                 strings(),
-                "Session tags that pass on to later roles.",
+                "The keys of the session tags that are passed on to roles assumed later.",
             ),
         ],
     );
     let default_tags = Block::new(
-        "Tags for everything that the provider creates. A resource's own tags win. Rules get them once, when created.",
+        "Tags for everything that the provider creates. A resource's own tags override these \
+         tags. Security group rules get these tags only when the rules are created.",
         [Attribute::optional(
             "tags",
             Type::map(Type::String),
@@ -58,14 +66,18 @@ pub fn schema() -> Block {
         )],
     );
     let ignore_tags = Block::new(
-        "Tags that something else manages. They are never shown, changed or removed.",
+        "Tags that are managed outside this configuration. The provider never shows, changes or removes them.",
         [
-            Attribute::optional("keys", strings(), "Whole keys."),
-            Attribute::optional("key_prefixes", strings(), "Beginnings of keys."),
+            Attribute::optional("keys", strings(), "The exact tag keys to ignore."),
+            Attribute::optional(
+                "key_prefixes",
+                strings(),
+                "The prefixes of the tag keys to ignore.",
+            ),
         ],
     );
     let endpoints = Block::new(
-        "Other URLs for AWS's services. They win over `AWS_ENDPOINT_URL_<SERVICE>` and `AWS_ENDPOINT_URL`.",
+        "Custom URLs for AWS services. These URLs override `AWS_ENDPOINT_URL_<SERVICE>` and `AWS_ENDPOINT_URL`.",
         [
             string("ec2", "The URL of EC2."),
             string("eks", "The URL of EKS."),
@@ -74,15 +86,15 @@ pub fn schema() -> Block {
         ],
     );
     Block::new(
-        "Builds EKS clusters and owns their security groups and access. Credentials come from AWS's standard chain.",
+        "Creates EKS clusters, and manages their security groups and access entries. Credentials come from the standard AWS credential chain.",
         [
-            string("region", "The region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's.")
+            string("region", "The region. Default: `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile's region.")
                 .checked(check_region),
             string(
                 "profile",
-                "A profile of the shared AWS configuration. Set here, it wins over keys in the environment.",
+                "A profile of the shared AWS configuration. A profile that is set here overrides access keys in the environment.",
             ),
-            string("access_key", "An access key id, instead of the standard chain."),
+            string("access_key", "An access key id, to use instead of the standard credential chain."),
             string("secret_key", "The secret of `access_key`.").sensitive(),
             string("token", "The session token of `access_key`.").sensitive(),
             accounts("allowed_account_ids", "The provider refuses to run in any other account."),
@@ -90,7 +102,7 @@ pub fn schema() -> Block {
             Attribute::optional(
                 "max_retries",
                 Type::Number,
-                "How often a throttled or failed request is repeated. Default 25.",
+                "How many times a throttled or failed request is retried. Default 25.",
             )
             .within(0..=i32::MAX),
             Attribute::optional("use_fips_endpoint", Type::Bool, "Use FIPS endpoints."),
@@ -107,7 +119,7 @@ pub fn schema() -> Block {
 fn check_length<const LONGEST: usize>(text: &str) -> Result<(), String> {
     match text.chars().count() {
         count if count == 1 || count > LONGEST => Err(format!(
-            "Its length is {count}. STS takes 2 to {LONGEST} characters."
+            "The length of the value is {count}. STS accepts 2 to {LONGEST} characters."
         )),
         _ => Ok(()),
     }
@@ -118,7 +130,7 @@ fn check_account(id: &str) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!(
-            "{id:?} is not an account id. Use its 12 digits, in quotes."
+            "{id:?} is not an account id. Use the 12-digit id, in quotes."
         ))
     }
 }
@@ -132,7 +144,7 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
         if setting(config, given).is_some() && config.get(needed).is_null() {
             diagnostics.push(Diagnostic::invalid(
                 given,
-                format!("It needs {needed} too. Set that, or remove {given}."),
+                format!("{given} also needs {needed}. Set {needed}, or remove {given}."),
             ));
         }
     }
@@ -231,15 +243,15 @@ impl Configured {
             let account = session.account_id().await.map_err(failed)?;
             let wrong = |list: &str, verb: &str| {
                 let detail = format!(
-                    "The credentials are those of account {account}, which {list} {verb}. Use other credentials, or change the list."
+                    "The credentials belong to account {account}, which {list} {verb}. Use other credentials, or change the list."
                 );
                 Err(Diagnostic::error("Wrong AWS account", detail).at(list))
             };
             if forbidden.contains(&account) {
-                return wrong("forbidden_account_ids", "names");
+                return wrong("forbidden_account_ids", "lists");
             }
             if !allowed.is_empty() && !allowed.contains(&account) {
-                return wrong("allowed_account_ids", "does not name");
+                return wrong("allowed_account_ids", "does not list");
             }
         }
         Ok(Self {
@@ -261,7 +273,8 @@ impl Configured {
     pub fn session(&self) -> aws::Result<&Session> {
         self.session.as_ref().map_err(|name| {
             aws::Error::Settings(format!(
-                "The provider's `{name}` is not known until apply, so AWS cannot be reached yet. First apply what it depends on, with -target."
+                "The provider's `{name}` is not known until apply, so the provider cannot call \
+                 AWS yet. First use -target to apply the resources that `{name}` depends on."
             ))
         })
     }

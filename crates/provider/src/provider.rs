@@ -165,7 +165,7 @@ fn span(operation: &str, resource_type: &str, object: &Value) -> Span {
 fn not_configured() -> Diagnostic {
     Diagnostic::error(
         "The provider is not configured",
-        "Put right the errors in its configuration.",
+        "Fix the errors in the provider block.",
     )
 }
 
@@ -205,10 +205,14 @@ impl Provider for Eksward {
         {
             Some(moves_from) if moves_from == source_type => return true,
             Some(moves_from) => {
-                format!("Only an {moves_from} can become an {name}. Correct the `moved` block.")
+                format!(
+                    "Only an {moves_from} can be moved to an {name}. Correct the `moved` block."
+                )
             }
             None => format!(
-                "Nothing can be moved to an {name}. Forget the old resource with a `removed` block, and set `adopt_existing = true`."
+                "{name} does not support moves from other resource types. Use a `removed` block \
+                 to take the old resource out of the state without destroying it, and set \
+                 `adopt_existing = true` on the new resource."
             ),
         };
         diagnostics.push(Diagnostic::error(

@@ -9,11 +9,12 @@ const RESERVED_PREFIX: &str = "aws:";
 
 pub fn attributes() -> [Attribute; 2] {
     [
-        Attribute::optional("tags", Type::map(Type::String), "Its tags.").default_empty(),
+        Attribute::optional("tags", Type::map(Type::String), "The resource's tags.")
+            .default_empty(),
         Attribute::computed(
             "tags_all",
             Type::map(Type::String),
-            "Its tags, with the provider's `default_tags`.",
+            "The resource's tags, including the provider's `default_tags`.",
         ),
     ]
 }

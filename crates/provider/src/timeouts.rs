@@ -49,7 +49,7 @@ pub fn block(timeouts: &[Timeout]) -> Nested {
         "timeouts",
         Nesting::Single,
         Block::new(
-            "Limits on waiting for AWS, such as `45m` or `1h30m`.",
+            "How long to wait for AWS, such as `45m` or `1h30m`.",
             attributes,
         ),
     )

@@ -402,7 +402,7 @@ async fn isolated<T: Send + 'static>(
 
 fn codec_diagnostic(error: codec::CodecError) -> Diagnostic {
     Diagnostic::error(
-        "Cannot exchange a value with the engine",
+        "Cannot exchange a value with Terraform or OpenTofu",
         format!("{error}."),
     )
 }

@@ -15,7 +15,7 @@ impl Block {
             let problems: Vec<String> = match value.as_items() {
                 _ if attribute.ty == Type::Dynamic => continue,
                 Some(items) if items.iter().any(Value::is_null) => {
-                    vec!["It holds a null. Remove that element.".into()]
+                    vec!["The collection contains a null. Remove that element.".into()]
                 }
                 Some(items) => items
                     .iter()

@@ -85,7 +85,7 @@ async fn assume(
             .map_err(|error| Error::from_sdk(ACTION, error))
     };
     let granted = retries.run(ACTION, send).await?.credentials;
-    let granted = granted.ok_or_else(|| Error::unreadable(ACTION, "it holds no credentials"))?;
+    let granted = granted.ok_or_else(|| Error::unreadable(ACTION, "it contains no credentials"))?;
     let expiry = SystemTime::try_from(granted.expiration).ok();
     Ok(Credentials::new(
         granted.access_key_id,

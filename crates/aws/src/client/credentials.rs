@@ -38,7 +38,10 @@ impl CredentialSource for FromSdk {
                 .await
                 .map_err(|error| Error::NoCredentials {
                     cause: match &self.profile {
-                        Some(name) => format!("the profile {name:?} gave none: {}", causes(&error)),
+                        Some(name) => format!(
+                            "the profile {name:?} provided no credentials: {}",
+                            causes(&error)
+                        ),
                         None => causes(&error),
                     },
                 })

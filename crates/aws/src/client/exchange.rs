@@ -61,7 +61,7 @@ impl Exchange {
                 })
             }
             Err(_) => Err(ConnectorError::timeout(no_answer(format!(
-                "was silent for {} seconds",
+                "did not respond for {} seconds",
                 self.limit.as_secs()
             )))),
         }

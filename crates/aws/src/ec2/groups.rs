@@ -150,12 +150,12 @@ impl Aws {
             Ok(reply) => reply
                 .owned("groupId")
                 .map(SecurityGroupId)
-                .ok_or_else(|| Error::unreadable(&action, "it names no group")),
+                .ok_or_else(|| Error::unreadable(&action, "it contains no security group id")),
             Err(error) if error.is("InvalidGroup.Duplicate") && reply_was_lost.into_inner() => {
                 let poll = || self.find_group_named(&new.name, new.vpc_id.as_deref());
                 let found = self
                     .wait_for(
-                        "the new group to show",
+                        "EC2 to list the new security group",
                         Deadline::after(NEW_GROUP_LAG),
                         poll,
                     )

@@ -162,9 +162,12 @@ impl Aws {
             .create_entry(cluster, &old.as_declared(), &old.tags, deadline)
             .await
         {
-            Ok(()) => format!("The {} entry of {principal} was put back.", old.entry.kind),
+            Ok(()) => format!(
+                "The previous {} access entry of {principal} was restored.",
+                old.entry.kind
+            ),
             Err(second_error) => format!(
-                "{principal} now has no entry, because putting the old one back failed too: {second_error}"
+                "{principal} now has no access entry, because restoring the previous entry also failed: {second_error}"
             ),
         };
         Err(Error::Failed(format!("{error}\n{outcome}")))
@@ -216,7 +219,7 @@ impl Aws {
                 Ok(_) | Err(Error::TimedOut { .. }) => return Err(error),
                 Err(_) => {
                     return Err(Error::Failed(format!(
-                        "{error}\nThe entry of {principal} may exist without its policies. Apply again now."
+                        "{error}\nThe access entry of {principal} may exist without its policies. Apply again now."
                     )));
                 }
             }
@@ -234,10 +237,12 @@ impl Aws {
             {
                 let outcome = match aws.delete_entry(cluster, principal, deadline).await {
                     Ok(()) => format!(
-                        "The new entry of {principal} was deleted again, so any aws-auth row of its own is back in force."
+                        "eksward deleted the new access entry of {principal} again. If this principal has an aws-auth mapping, that mapping is back in effect."
                     ),
                     Err(second_error) => format!(
-                        "The new entry of {principal} lacks its policies and overrides any aws-auth row of its own. Apply again now. Deleting it failed too: {second_error}"
+                        "The new access entry of {principal} lacks its policies, and overrides \
+                         any aws-auth mapping for this principal. Apply again now. eksward tried \
+                         to delete the entry, but that also failed: {second_error}"
                     ),
                 };
                 return Err(Error::Failed(format!("{error}\n{outcome}")));

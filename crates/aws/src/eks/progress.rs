@@ -107,7 +107,7 @@ impl Aws {
             let Some(object) = find().await? else {
                 let gone = || {
                     Error::Failed(format!(
-                        "The {} no longer exists. Plan again to create it anew.",
+                        "The {} no longer exists. Plan again to create a new one.",
                         T::NOUN
                     ))
                 };
@@ -168,7 +168,7 @@ impl Aws {
                 object => Ok(object.is_none().then_some(())),
             }
         };
-        Box::pin(self.wait_for(&format!("the {} to go", T::NOUN), deadline, poll)).await
+        Box::pin(self.wait_for(&format!("the {} to be deleted", T::NOUN), deadline, poll)).await
     }
 
     /// Adds the object's health issues to a failed wait.

@@ -36,8 +36,8 @@ impl Aws {
             match group.as_ref().and_then(Progress::stage) {
                 None | Some("ACTIVE" | "CREATING" | "UPDATING") => Err(error),
                 Some(status) => Err(Error::Failed(format!(
-                    "{error}\nIts status is {status}, so EKS will not update it. Replace it, \
-                     or put its health issues right and wait until it is ACTIVE."
+                    "{error}\nThe node group's status is {status}, so EKS will not update it. \
+                     Replace the node group, or fix its health issues and wait until it is ACTIVE."
                 ))),
             }
         };

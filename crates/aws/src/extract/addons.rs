@@ -52,7 +52,7 @@ impl Reader<'_> {
             .map(Option::unwrap_or_default);
             // A cluster may have hundreds, and each role takes several calls to IAM.
             let unread = Unknown::not_in_inputs(
-                "the account is asked only for the roles of well-known controllers",
+                "eksward reads only the roles of well-known controllers from the account",
             );
             let mut fact = PodIdentity {
                 provenance: Provenance::live(format!(

@@ -67,7 +67,7 @@ impl Aws {
         let id: ClusterId = reader.keep_only(cluster).ok_or_else(|| {
             let name: &str = cluster.name().unwrap_or_default();
             Error::Failed(format!(
-                "cluster {name:?} has failed or is being deleted, so there is nothing to judge"
+                "cluster {name:?} has failed or is being deleted, so there is nothing to check"
             ))
         })?;
         reader
@@ -112,7 +112,7 @@ impl Aws {
 }
 
 fn notes_of(denied_reads: &BTreeSet<Unknown>) -> Vec<String> {
-    let note = |denied: &Unknown| format!("{denied}, so the picture is incomplete.");
+    let note = |denied: &Unknown| format!("{denied}, so the results are incomplete.");
     denied_reads.iter().map(note).collect()
 }
 

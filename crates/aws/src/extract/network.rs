@@ -98,7 +98,9 @@ impl Reader<'_> {
                     .insert(placement_of(interface));
             }
         }
-        let not_shown = Unknown::not_in_inputs("an endpoint's interface does not show it");
+        let not_shown = Unknown::not_in_inputs(
+            "eksward read only the VPC endpoint's network interface, which does not show this setting",
+        );
         for (groups, subnet_ids) in endpoints {
             let ids: Vec<&str> = groups.iter().map(|id| id.0.as_str()).collect();
             let address: String = format!("an endpoint with {}", ids.join(" and "));

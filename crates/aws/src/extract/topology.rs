@@ -233,7 +233,7 @@ fn add_endpoints(network: &mut Network, vpc: &mut Vpc, endpoints: Vec<LiveEndpoi
     }
     if let Some(endpoint) = network.vpc_endpoints.values().find(may_have_hosted_zone) {
         vpc.overrides_service_names = Err(Unknown::unreadable(format!(
-            "a hosted zone may stand in for the private DNS of {}, and Route 53 is not read",
+            "a hosted zone may replace the private DNS of {}, and eksward does not read Route 53",
             endpoint.provenance.address
         )));
     }

@@ -45,7 +45,7 @@ impl Aws {
                 .account
                 .zip(reply.arn)
                 .map(|(account, arn)| CallerIdentity { account, arn })
-                .ok_or_else(|| Error::unreadable(ACTION, "it names nobody"))
+                .ok_or_else(|| Error::unreadable(ACTION, "it contains no caller identity"))
         };
         Box::pin(self.caller.get_or_try_init(ask))
     }

@@ -28,7 +28,7 @@ impl KubernetesApi {
         config.default_retry = false;
         let client = kube::Client::try_from(config).map_err(|error| {
             KubernetesError::Settings(format!(
-                "no client for {server} can be made: {}",
+                "cannot create an HTTP client for {server}: {}",
                 innermost_cause(&error)
             ))
         })?;

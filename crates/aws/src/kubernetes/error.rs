@@ -8,9 +8,9 @@ use crate::error::redacted;
 pub enum KubernetesError {
     #[error("the Kubernetes API at {server} is out of reach ({})", redacted(cause))]
     Unreachable { server: String, cause: String },
-    #[error("the Kubernetes API at {server} does not let the caller in")]
+    #[error("the Kubernetes API at {server} does not accept the caller's credentials")]
     Unauthorized { server: String },
-    #[error("the Kubernetes API forbids it ({})", redacted(.0))]
+    #[error("the Kubernetes API denies the request ({})", redacted(.0))]
     Forbidden(String),
     #[error("{}", redacted(.0))]
     Settings(String),

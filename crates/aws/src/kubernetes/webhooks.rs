@@ -31,7 +31,7 @@ impl Aws {
             };
             if ports.is_empty() {
                 webhooks.unknown.push(Unknown::unreadable(format!(
-                    "Service {service} names its target port, and has no pod that gives its number"
+                    "Service {service} uses a named target port, and none of its pods defines that port's number"
                 )));
             }
             webhooks.known.extend(ports.into_iter().map(|port| Webhook {

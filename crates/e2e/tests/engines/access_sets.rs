@@ -140,8 +140,8 @@ fn grants_come_before_removals(engine: Engine) {
     ));
     workspace
         .converges()
-        .says(&format!("the entry of {}", role("platform")))
-        .says("the groups [\"a\"]");
+        .says(&format!("the access entry of {}", role("platform")))
+        .says("the Kubernetes groups [\"a\"]");
     let grants = [
         "AssociateAccessPolicy",
         "CreateAccessEntry",
@@ -239,12 +239,12 @@ fn an_existing_entry_stays_unowned_until_adopted(engine: Engine) {
     workspace
         .write(&access_set("main", "", &[&viewer("b")]))
         .is_refused(&aws)
-        .says("was made elsewhere")
+        .says("was created outside this access set")
         .says("adopt_existing = true");
     workspace
         .write(&access_set("main", "", &[]))
         .plans_a_change()
-        .says("stays in force");
+        .says("but will not delete them");
     workspace.destroy();
     assert_eq!(aws.all("access_entries"), before);
 
@@ -284,7 +284,7 @@ fn exclusive_spares_services_nodes_and_other_sets(engine: Engine) {
     workspace
         .write(&sets("second", &[&admin, &deployer], &[&viewer]))
         .converges()
-        .says(&format!("the entry of {}", role("admin")));
+        .says(&format!("the access entry of {}", role("admin")));
     assert_eq!(
         aws.entry_names(),
         ["deployer", "fargate", "nodes", "platform", "viewer"]
@@ -338,9 +338,9 @@ fn a_node_role_keeps_an_entry_that_serves_it(engine: Engine) {
     workspace
         .write(&adopting("nodes", "EC2_WINDOWS"))
         .apply_fails()
-        .says("was put back");
+        .says("was restored");
     assert_eq!(aws.entry_of("nodes")["type"], "EC2_LINUX");
-    workspace.converges().says("now with type EC2_LINUX");
+    workspace.converges().says("which now has type EC2_LINUX");
     assert_eq!(aws.entry_of("nodes")["type"], "EC2_WINDOWS");
 }
 
@@ -352,14 +352,16 @@ fn a_dead_entry_is_made_again(engine: Engine) {
         &access_set("main", "", &[&admin_entry("deployer")]),
     );
     aws.query("iam", "DeleteRole", "RoleName=deployer");
-    workspace.plans_a_change().says("IAM lacks principals");
+    workspace
+        .plans_a_change()
+        .says("Some IAM principals for cluster \"main\" do not exist");
     // IAM gives times in whole seconds.
     std::thread::sleep(std::time::Duration::from_millis(1100));
     aws.create_role("deployer", "/");
     assert_eq!(aws.access_of("deployer"), Value::Null);
     workspace
         .converges()
-        .says("dead, because its role or user was deleted or made again");
+        .says("no longer works, because its IAM role or user was deleted or recreated");
     assert_eq!(aws.access_of("deployer")["admin"], true);
 }
 
@@ -394,7 +396,7 @@ fn what_eks_would_refuse_is_refused_at_plan(engine: Engine) {
         (
             entry("nodes", "type = \"EC2_LINUX\"").must_replace("1111", "4444"),
             "[\"nodes\"].principal_arn",
-            "own account",
+            "own AWS account",
         ),
     ] {
         workspace
@@ -415,7 +417,7 @@ fn what_eks_would_refuse_is_refused_at_plan(engine: Engine) {
         &access_set("main", "", &[&entry("viewer", "")]),
     )
     .is_refused(&old)
-    .says("takes no access entries");
+    .says("does not accept access entries");
 }
 
 fn principals_that_are_not_known_yet_are_judged_at_apply(engine: Engine) {
@@ -442,7 +444,7 @@ fn principals_that_are_not_known_yet_are_judged_at_apply(engine: Engine) {
     workspace
         .write(&later("viewer", entry("viewer", "")))
         .plans_a_change()
-        .says("unless a value that is not known yet declares it");
+        .says("unless entries turns out to include this principal");
     workspace
         .is_refused(&aws)
         .says("stops being an administrator");

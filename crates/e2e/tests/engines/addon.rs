@@ -161,7 +161,7 @@ fn an_unhealthy_addon_says_why(engine: Engine) {
     workspace
         .apply_fails()
         .says("InsufficientNumberOfReplicas")
-        .says("Its pods need somewhere to run");
+        .says("The add-on's pods need somewhere to run");
 }
 
 fn a_conflict_never_uninstalls_what_the_cluster_runs(engine: Engine) {

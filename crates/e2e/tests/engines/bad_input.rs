@@ -31,7 +31,7 @@ fn is_refused_by_name(engine: Engine) {
         (
             rule("protocol = \"tcp\", from_port = 80, security_groups = []"),
             "rules[\"web\"]",
-            "The rule has no peer",
+            "The rule has no source or destination",
         ),
         (
             rule("protocol = \"-1\", from_port = 443, self = true"),
@@ -109,7 +109,7 @@ fn is_refused_by_name(engine: Engine) {
             "taint.effect",
             "Did you mean \"NO_SCHEDULE\"?",
         ),
-        (group("name = \"sg-web\""), "name", "Choose another start"),
+        (group("name = \"sg-web\""), "name", "starts differently"),
         (
             group("description = \"Bob's\""),
             "description",

@@ -163,7 +163,7 @@ fn every_kind_of_update_runs_in_turn_and_can_be_undone(engine: Engine) {
     workspace
         .run(&["destroy", "-auto-approve"])
         .exits(1)
-        .says("Apply deletion_protection = false first");
+        .says("Set deletion_protection = false and apply");
 
     let undone = format!(
         "version = \"1.32\"\n deletion_protection = false\n {ENCRYPTION}\n {}",
@@ -274,7 +274,7 @@ fn replacement_is_refused_unless_allowed(engine: Engine) {
         .write(&cluster("", ENCRYPTION))
         .run(&["plan", "-replace", ADDRESS])
         .exits(1)
-        .says("asked to replace it");
+        .says("asked to replace the cluster");
 
     workspace
         .write(&other_role("allow_replacement = true"))
@@ -426,7 +426,7 @@ fn a_key_and_its_alias_never_replace_each_other(engine: Engine) {
     workspace
         .write(&with(ALIAS))
         .converges()
-        .says("The cluster keeps its key")
+        .says("The cluster keeps its current KMS key")
         .says("0 added, 1 changed, 0 destroyed");
     assert_eq!(aws.writes(), [""; 0]);
 }
@@ -455,7 +455,7 @@ fn the_mode_is_a_minimum(engine: Engine) {
     workspace
         .write(&cluster("", &mode("API")))
         .is_refused(&aws)
-        .says("Cannot show that API mode is safe")
+        .says("Cannot confirm that API mode is safe")
         .says("eksward_cluster_access");
     workspace
         .write(&cluster("", &mode("API_AND_CONFIG_MAP")))
@@ -463,7 +463,7 @@ fn the_mode_is_a_minimum(engine: Engine) {
     workspace
         .write(&cluster("", &mode("CONFIG_MAP")))
         .is_refused(&aws)
-        .says("never goes back");
+        .says("cannot change a cluster back");
 
     aws.update(
         "/clusters/main/update-config",

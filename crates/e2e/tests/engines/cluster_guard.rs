@@ -62,7 +62,7 @@ fn a_group_that_admits_the_nodes_stays_unless_overridden(engine: Engine) {
     workspace
         .run(&["plan"])
         .exits(1)
-        .says("This change to cluster \"main\" would break it")
+        .says("This change to cluster \"main\" would break the cluster")
         .says("nodes to API (tcp 443 from node group \"workers\")")
         .says("second apply")
         .says(OVERRIDE);
@@ -87,14 +87,16 @@ fn the_private_endpoint_stays_while_nodes_cannot_use_the_public_one(engine: Engi
     workspace
         .write(&public_only("\"8.8.8.0/24\"", ""))
         .is_refused(&aws)
-        .says("Cannot show that the nodes of cluster \"main\" keep their API")
+        .says(
+            "Cannot confirm that the nodes of cluster \"main\" will still reach the Kubernetes API",
+        )
         .says(OVERRIDE);
 
     narrow_egress(&aws, BASTION, "10.0.0.0/16");
     workspace
         .write(&public_only("\"0.0.0.0/0\"", ""))
         .is_refused(&aws)
-        .says("would break it")
+        .says("would break the cluster")
         .says("to the public endpoint");
     workspace
         .write(&public_only("\"8.8.8.0/24\"", OVERRIDE))
@@ -120,7 +122,7 @@ fn nodes_leave_the_private_endpoint_before_their_group_goes(engine: Engine) {
     workspace
         .write(&cluster("public_access_cidrs = [\"8.8.8.0/24\"]", ""))
         .is_refused(&aws)
-        .says("keep their API");
+        .says("will still reach the Kubernetes API");
     // The private endpoint takes the nodes over, so it is refused without the group that admits them.
     workspace
         .write(&cluster(PRIVATE, ""))
@@ -143,7 +145,7 @@ fn subnets_stay_where_the_nodes_rules_expect_the_control_plane(engine: Engine) {
     workspace
         .write(&moved)
         .plans_a_change()
-        .says("may close a path that it needs")
+        .says("may close a network path that the cluster needs")
         .says("nodes to API");
 }
 
@@ -160,8 +162,8 @@ fn a_group_that_is_unknown_at_plan_is_judged_before_the_write(engine: Engine) {
     workspace
         .write(&with_later(""))
         .plans_a_change()
-        .says("may close a path that it needs");
-    workspace.is_refused(&aws).says("would break it");
+        .says("may close a network path that the cluster needs");
+    workspace.is_refused(&aws).says("would break the cluster");
 }
 
 fn the_guard_runs_again_after_an_earlier_update(engine: Engine) {
@@ -180,7 +182,10 @@ fn the_guard_runs_again_after_an_earlier_update(engine: Engine) {
     aws.disallow(CI, 443, BASTION);
     aws.control("settings", json!({"operation_millis": 50}));
     aws.control("finish", json!({}));
-    workspace.finish(applying).exits(1).says("would break it");
+    workspace
+        .finish(applying)
+        .exits(1)
+        .says("would break the cluster");
     assert_eq!(vpc_config(&aws)["securityGroupIds"], json!([extra]));
 }
 
@@ -220,9 +225,9 @@ fn closing_the_last_way_in_for_clients_warns(engine: Engine) {
     workspace
         .write(&cluster(&private_only, ""))
         .plans_a_change()
-        .says("shuts everyone else out of its API");
+        .says("blocks API access from outside the cluster");
     aws.allow(CI, 443, "10.8.0.0/16", "");
-    workspace.plans_a_change().omits("shuts everyone else out");
+    workspace.plans_a_change().omits("blocks API access");
 }
 
 fn customer_routed_egress_needs_a_way_out_and_is_one_way(engine: Engine) {
@@ -248,7 +253,7 @@ fn customer_routed_egress_needs_a_way_out_and_is_one_way(engine: Engine) {
     workspace
         .write(&in_mode("CUSTOMER_ROUTED", &with_group(CI), ""))
         .converges()
-        .says("egress mode is one-way");
+        .says("egress mode cannot be undone");
     assert_eq!(
         vpc_config(&aws)["controlPlaneEgressMode"],
         "CUSTOMER_ROUTED"

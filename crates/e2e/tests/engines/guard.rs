@@ -141,11 +141,11 @@ fn protects_nodes_that_carry_another_group(engine: Engine) {
     workspace
         .write(&with("cidr_blocks = [\"10.0.1.0/25\"]"))
         .plans_a_change()
-        .says("may close a path");
+        .says("may close a network path");
     workspace
         .write(&with("cidr_blocks = [\"10.0.1.0/25\", \"10.0.1.128/25\"]"))
         .converges()
-        .omits("may close a path");
+        .omits("may close a network path");
     workspace.destroy().says("Rules were left");
     assert_eq!(
         aws.rules(&group)
@@ -166,8 +166,8 @@ fn what_is_unknown_at_plan_warns_and_is_judged_before_the_revocation(engine: Eng
     let workspace = Workspace::new(engine, &aws, &config("192.168.0.0/16"));
     workspace
         .plans_a_change()
-        .says("may close a path")
-        .says("unless a value that is not known yet declares them");
+        .says("may close a network path")
+        .says("unless the rule set turns out to declare them");
     workspace
         .is_refused(&aws)
         .says("would break a live cluster");
@@ -222,7 +222,7 @@ fn what_cannot_be_read_warns_and_is_left_on_destroy(engine: Engine) {
         .write(&rule_set("main", &group, EGRESS_ONLY, &[S3, INSIDE]))
         .apply()
         .says("eks:DescribeCluster is denied");
-    workspace.destroy().says("may need these rules");
+    workspace.destroy().says("may still need these rules");
     assert_eq!(
         aws.rules(&group),
         [
@@ -248,7 +248,7 @@ fn a_cluster_without_nodes_only_warns(engine: Engine) {
     );
     workspace
         .converges()
-        .says("closes a path that nodes will need")
+        .says("closes a network path that nodes will need")
         .says("HTTPS egress");
     workspace.destroy();
     assert_eq!(aws.rules(&group), ["egress all self", "ingress all self"]);

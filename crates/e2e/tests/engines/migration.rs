@@ -157,7 +157,7 @@ fn one_apply_with_every_entry_in_place_before_the_last_step(engine: Engine) {
     workspace
         .write(&EXAMPLE.must_replace("mode = \"API\"", "mode = \"API_AND_CONFIG_MAP\""))
         .is_refused(&aws)
-        .says("never goes back");
+        .says("cannot change a cluster back");
     workspace
         .write(EXAMPLE)
         .destroy()
@@ -270,14 +270,14 @@ fn the_guard_refuses_each_kind_of_loss(engine: Engine) {
     workspace
         .write(&without_file)
         .is_refused(&aws)
-        .says("Cannot show that API mode is safe")
+        .says("Cannot confirm that API mode is safe")
         .says("kubectl get configmap aws-auth");
     let halfway =
         |config: &str| config.must_replace("mode = \"API\"", "mode = \"API_AND_CONFIG_MAP\"");
     workspace
         .write(&halfway(&without_file))
         .plans_a_change()
-        .says("Cannot compare the new entries");
+        .says("Cannot compare the new access entries");
     workspace
         .write(&halfway(&EXAMPLE.must_replace("[\"deployers\"]", "[]")))
         .is_refused(&aws)
@@ -324,7 +324,7 @@ fn the_guard_refuses_each_kind_of_loss(engine: Engine) {
             role("deployer")
         )))
         .converges()
-        .says("As accepted");
+        .says("Principals in accept_access_loss will lose access");
     assert_eq!(
         (aws.mode(), aws.access_of("deployer")),
         ("API".to_owned(), Value::Null)
@@ -359,7 +359,7 @@ fn the_creator_is_never_demoted_or_deleted_unasked(engine: Engine) {
     );
     workspace
         .is_refused(&aws)
-        .says("no other administrator is known");
+        .says("knows of no other administrator");
     workspace.write(&access_set(
         "main",
         &settings("adopt_existing"),
@@ -403,7 +403,9 @@ fn the_last_step_does_not_make_a_half_made_entry_final(engine: Engine) {
         &Aws::entry_path("platform"),
         json!({"kubernetesGroups": ["viewers"]}),
     );
-    workspace.converges().says("already override their rows");
+    workspace
+        .converges()
+        .says("already override their aws-auth mappings");
 }
 
 fn migrate(aws: &Aws, cluster: &str, workspace: &Workspace) -> Output {

@@ -161,7 +161,7 @@ fn a_new_address_of_a_generated_name_is_refused(engine: Engine) {
             workspace
                 .run(&["apply", "-auto-approve", parallelism])
                 .exits(1)
-                .says("creates another with its prefix")
+                .says("creates another with the same name prefix")
                 .says("moved {");
         }
     }
@@ -202,7 +202,7 @@ fn a_replacement_says_or_keeps_its_size(engine: Engine) {
     workspace
         .write(&config(40, ""))
         .plans_a_change()
-        .says("will not start with its 18 nodes")
+        .says("will not start with the current 18 nodes")
         .says("min_size, which is 1");
 
     let inheriting = config(40, "inherit_desired_size = true");

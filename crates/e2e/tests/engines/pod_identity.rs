@@ -102,6 +102,6 @@ fn a_target_can_be_removed_and_a_taken_account_is_explained(engine: Engine) {
     workspace
         .write(&taken)
         .apply_fails()
-        .says("It belongs to the add-on")
+        .says("association belongs to the add-on")
         .omits("import ADDRESS");
 }

@@ -82,7 +82,7 @@ fn accounts_and_assumed_roles(engine: Engine) {
     );
     workspace
         .is_refused(&aws)
-        .says("account 111122223333, which allowed_account_ids does not name");
+        .says("account 111122223333, which allowed_account_ids does not list");
     workspace
         .write(&(provider("forbidden_account_ids = [\"111122223333\"]") + &group("")))
         .is_refused(&aws)

@@ -91,7 +91,7 @@ fn a_node_group_that_is_not_active_is_waited_for_unless_it_has_failed(engine: En
         .write(&labelled)
         .apply_fails()
         .says(refusal)
-        .says("Its status is CREATE_FAILED")
+        .says("The node group's status is CREATE_FAILED")
         .says("NodeCreationFailure");
     assert_eq!(count(&aws, "UpdateNodegroupConfig"), 1);
 }

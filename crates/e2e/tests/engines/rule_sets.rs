@@ -314,7 +314,7 @@ fn an_equal_rule_stays_unowned_until_adopted(engine: Engine) {
     workspace
         .write(&rule_set("main", &group, "", &[]))
         .plans_a_change()
-        .says("stays in force: - ingress tcp 80 from 10.0.0.0/8");
+        .says("another set also declares them: - ingress tcp 80 from 10.0.0.0/8");
     workspace.destroy();
     assert_eq!(aws.all("rules"), before);
 

@@ -98,7 +98,7 @@ fn a_lost_reply_is_not_a_duplicate_but_a_taken_name_is(engine: Engine) {
         .write(&(group("main", "") + &group("bastion", "")))
         .apply_fails()
         .says(&format!("import ADDRESS {BASTION}"))
-        .says("It allows all egress");
+        .says("The existing security group allows all egress");
     assert!(
         workspace
             .instance("eksward_security_group.bastion")

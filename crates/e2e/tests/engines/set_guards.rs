@@ -161,10 +161,10 @@ fn retiring_nodes_with_their_rule_and_entry_takes_two_applies(engine: Engine) {
         .write(&(rule_set("a", &group, "name = \"a\"", &[]) + &administrator + &access(&[])))
         .is_refused(&aws)
         .says(
-            "If the nodes are being retired, remove them first, and these rules in a second apply.",
+            "If the nodes are being retired, remove the nodes first, and remove these rules in a second apply.",
         )
         .says(
-            "If the nodes are being retired, remove them first, and their entry in a second apply.",
+            "If the nodes are being retired, remove the nodes first, and remove their access entry in a second apply.",
         );
 
     aws.delete("/clusters/main/node-groups/workers", "node_groups");
@@ -200,7 +200,7 @@ fn a_new_cluster_and_its_destroy_give_no_false_warning(engine: Engine) {
     workspace.converges().omits("aws-auth");
     workspace
         .destroy()
-        .omits("living cluster")
+        .omits("so eksward did not")
         .omits("were left");
 }
 
@@ -215,7 +215,9 @@ fn the_creators_entry_may_differ_from_the_one_that_eks_makes(engine: Engine) {
         &aws,
         &with_cluster("authentication_mode = \"API\"", &[&creator]),
     );
-    workspace.converges().says("differs from EKS's");
+    workspace
+        .converges()
+        .says("differs from the entry that EKS creates");
     assert_eq!(aws.entry_of("admin")["kubernetesGroups"], json!(["oncall"]));
 
     // EKS also makes that entry when it enables entries on an older cluster.

@@ -155,7 +155,7 @@ fn a_replacement_is_refused_at_plan(engine: Engine) {
                 it.group
             ))
             .says("in us-east-1 cannot be replaced")
-            .says("Leave out -replace");
+            .says("Do not use -replace");
         assert_eq!(it.aws.writes(), [""; 0]);
         workspace.plans_nothing();
     }
@@ -223,7 +223,7 @@ fn a_second_state_with_the_default_name_is_refused(engine: Engine) {
     let second = Workspace::new(engine, &it.aws, &others(""));
     second
         .is_refused(&it.aws)
-        .says("give this one another name");
+        .says("give this set another name");
 
     second.write(&others("name = \"team\"")).converges();
     second
@@ -278,7 +278,9 @@ fn a_set_whose_id_could_not_be_tagged_finishes_in_the_next_apply(engine: Engine)
     it.aws
         .fault("TagResource", 1, 403, "AccessDeniedException", "denied");
     let workspace = Workspace::new(engine, &it.aws, &it.sets("main", ""));
-    workspace.apply().says("in force, but not wholly tagged");
+    workspace
+        .apply()
+        .says("was applied, but tagging did not finish");
     assert_eq!(
         it.tags().map(|tags| tags["eksward:set-id"].clone()),
         ["unfinished"; 2]

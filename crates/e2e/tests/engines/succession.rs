@@ -230,7 +230,7 @@ fn ctrl_c_on_a_degraded_addon_is_waited_for(engine: Engine) {
     };
     workspace
         .interrupt(apply_until_it_waits())
-        .says("the next apply waits for it");
+        .says("The next apply waits for EKS");
     assert_eq!(workspace.attribute(ADDON, "status"), "DEGRADED");
     workspace
         .write(&addon("coredns", "timeouts { create = \"1s\" }"))

@@ -249,5 +249,5 @@ fn a_node_group_with_a_generated_name_is_found_by_its_prefix() {
 fn a_profile_that_gives_no_credentials_is_named() {
     let mut command = crate::run::eksward(&["check", "--cluster", "main", "--region", "us-east-1"]);
     finish(command.env("AWS_PROFILE", "nope"), b"")
-        .assert_refused("the profile \"nope\" gave none");
+        .assert_refused("the profile \"nope\" provided no credentials");
 }

@@ -45,7 +45,7 @@ fn no_command_prints_a_secret() {
     for (user, cause) in [
         (
             json!({"token": KUBECONFIG_SECRET}),
-            "does not let the caller in",
+            "does not accept the caller's credentials",
         ),
         (
             json!({"client-key-data": KUBECONFIG_SECRET, "client-certificate-data": "AAAA"}),

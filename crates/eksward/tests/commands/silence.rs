@@ -66,7 +66,7 @@ fn a_command_gives_up_within_a_minute_and_names_the_endpoint() {
         for (mut command, failure, endpoint) in cases {
             scope.spawn(move || {
                 let (output, took) = timed(&mut command);
-                output.assert_refused(&format!("{endpoint} was silent for 15 seconds"));
+                output.assert_refused(&format!("{endpoint} did not respond for 15 seconds"));
                 // Standard error is a pipe, so no progress comes before the error.
                 assert!(output.stderr.starts_with("error: "), "{}", output.stderr);
                 output.says(failure);
@@ -118,7 +118,7 @@ fn iam_out_of_reach_leaves_principals_undetermined_after_one_short_wait() {
     let aws = crowded_cluster();
     std::thread::scope(|scope| {
         for (endpoint, cause) in [
-            (&silent, "was silent for 10 seconds"),
+            (&silent, "did not respond for 10 seconds"),
             (&closed, "could not be reached"),
         ] {
             let mut check = aws.command(&["check", "--format", "json"]);

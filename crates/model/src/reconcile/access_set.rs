@@ -306,7 +306,7 @@ impl AccessSet {
             let problem = match cluster.entry_of(key) {
                 None => "missing",
                 Some(live) if live.is_dead => {
-                    "dead, because its role or user was deleted or made again"
+                    "no longer works, because its IAM role or user was deleted or recreated"
                 }
                 Some(live) if !live.fulfils(declared) => "differs",
                 Some(_) => return None,

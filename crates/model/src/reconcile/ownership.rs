@@ -249,9 +249,15 @@ impl SetIdentity {
             TagPurpose::Claim => Some("not owned yet"),
             // The first plan after an upgrade from version 0.1 is empty.
             TagPurpose::Share if matches!(self.id, SetId::FromName(_)) => None,
-            TagPurpose::Share => Some("owned by another set, which does not know of this one yet"),
-            TagPurpose::Unshare => Some("no longer declared, but still shared"),
-            TagPurpose::HandOver(_) => Some("undeclared, and wanted by another set"),
+            TagPurpose::Share => {
+                Some("owned by another set, and not yet tagged as shared with this set")
+            }
+            TagPurpose::Unshare => {
+                Some("no longer declared, but still tagged as shared with this set")
+            }
+            TagPurpose::HandOver(_) => {
+                Some("no longer declared, and will be handed over to another set")
+            }
             TagPurpose::LeaveBehind | TagPurpose::Mark => None,
         }
     }

@@ -75,7 +75,7 @@ impl Plan<'_> {
             && prefix_of(name) == Some(prefix)
         {
             let detail = format!(
-                "If no resource holds it, a run that was killed left it behind, and this plan adds a second. {}",
+                "If no resource manages the existing object, a run was killed before it saved that object in the state. This plan would then create a duplicate. {}",
                 import_advice(aws, import_id)
             );
             self.diagnostics.push(Diagnostic::warning(

@@ -64,7 +64,7 @@ fn with_destroy_hint(failure: Failure) -> Failure {
     let Failure::Diagnostic(mut refusal) = failure else {
         return failure;
     };
-    refusal.detail += "\n\nIf this stops a destroy, run the destroy with -refresh=false.";
+    refusal.detail += "\n\nIf this error blocks a destroy, run the destroy with -refresh=false.";
     refusal.into()
 }
 
@@ -208,13 +208,13 @@ impl Driver<'_> {
         }
         if was_interrupted {
             let summary = format!(
-                "Interrupted while EKS creates {} {:?}",
+                "Interrupted while EKS was creating {} {:?}",
                 self.resource.noun(),
                 text(&last_known, "id")
             );
             diagnostics.push(Diagnostic::warning(
                 summary,
-                "It is in the state, and the next apply waits for it.",
+                "The resource is saved in the state. The next apply waits for EKS to finish creating it.",
             ));
             let state = planned.resolved_by(&self.reread(last_known, diagnostics).await);
             return async_create::mark_interrupted(Instance { state, private });

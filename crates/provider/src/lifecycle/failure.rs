@@ -37,7 +37,7 @@ impl From<Diagnostic> for Failure {
 /// The error for an object that was deleted between the plan and the apply.
 pub fn no_longer_exists(noun: &str, id: &str) -> Failure {
     aws::Error::Failed(format!(
-        "The {noun} {id:?} no longer exists. Plan again to create it anew."
+        "The {noun} {id:?} no longer exists. Plan again to create a new one."
     ))
     .into()
 }
@@ -46,6 +46,6 @@ pub fn no_longer_exists(noun: &str, id: &str) -> Failure {
 pub fn import_advice(aws: &Aws, id: &str) -> String {
     let region = aws.region();
     format!(
-        "To manage it, run: tofu import ADDRESS {id}@{region} (or terraform import), where ADDRESS is this resource."
+        "To manage the existing object here, run: tofu import ADDRESS {id}@{region} (or terraform import), where ADDRESS is the address of this resource."
     )
 }

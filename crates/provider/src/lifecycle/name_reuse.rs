@@ -58,7 +58,9 @@ pub fn is_name_reused(resource: &dyn Resource, stored: &Value, live: &Value) -> 
 /// create cannot tell whether the other object is the one that it replaces.
 pub fn taken_name_advice(aws: &Aws, id: &str) -> String {
     format!(
-        "{}\nIf this resource already holds it, create_before_destroy cannot replace it under the same name. To keep one that is tainted, run: tofu untaint ADDRESS (or terraform untaint).",
+        "{}\nIf this resource already manages the existing object, create_before_destroy cannot \
+         create a replacement with the same name. If the resource is tainted and you want to keep \
+         the object, run: tofu untaint ADDRESS (or terraform untaint).",
         import_advice(aws, id)
     )
 }
@@ -111,7 +113,7 @@ pub async fn create(
     delete_with_leftovers(resource, call, &failed).await?;
     let summary = format!("Deleted the failed {} {id:?}", resource.noun());
     let detail = format!(
-        "Its status was {}, and it held the name that the new one needs.",
+        "The deleted object had the status {}. Its name was needed for the new object.",
         text(&failed, "status")
     );
     call.diagnostics.push(Diagnostic::warning(summary, detail));
@@ -135,7 +137,7 @@ pub async fn delete(resource: &dyn Resource, call: &mut Call<'_>, prior: &Value)
             resource.noun(),
             text(prior, "id")
         );
-        let detail = "The one in the state had already gone. The new one was not deleted.";
+        let detail = "The object in the state was already deleted. eksward did not delete the new object with the same name.";
         call.diagnostics.push(Diagnostic::warning(summary, detail));
     }
     async_resource.remove_leftovers(call, prior).await;

@@ -16,12 +16,12 @@ impl DataSource for ClusterAuth {
 
     fn schema(&self) -> Block {
         Block::new(
-            "A token for a cluster's Kubernetes API, which is stored in no plan and no state.",
+            "A token for a cluster's Kubernetes API. The token is never stored in a plan or in the state.",
             [
                 Attribute::required(
                     "name",
                     Type::String,
-                    "The cluster. On an Outpost, its `cluster_id`.",
+                    "The cluster's name. For a cluster on an Outpost, use the `cluster_id`.",
                 )
                 .checked(check_cluster_name),
                 region_to_read(),

@@ -13,8 +13,12 @@ pub fn attributes(own: impl IntoIterator<Item = Attribute>) -> impl Iterator<Ite
     let common = [
         region(),
         Attribute::computed("id", Type::String, "`CLUSTER:NAME`."),
-        Attribute::computed("arn", Type::String, "Its ARN."),
-        Attribute::computed("status", Type::String, "Its status, such as `ACTIVE`."),
+        Attribute::computed("arn", Type::String, "The ARN."),
+        Attribute::computed(
+            "status",
+            Type::String,
+            "The status in EKS, such as `ACTIVE`.",
+        ),
     ];
     [cluster_name()]
         .into_iter()
@@ -24,7 +28,7 @@ pub fn attributes(own: impl IntoIterator<Item = Attribute>) -> impl Iterator<Ite
 }
 
 pub fn cluster_name() -> Attribute {
-    Attribute::required("cluster_name", Type::String, "The cluster.")
+    Attribute::required("cluster_name", Type::String, "The cluster's name.")
         .checked(check_cluster_name)
         .replaces()
 }
@@ -70,7 +74,7 @@ where
     let advice = match find().await {
         Ok(Some(other)) if other.stage() == Some("DELETING") => {
             format!(
-                "The {} of that name is still being deleted. Apply again once it has gone.",
+                "The {} of that name is still being deleted. Apply again when the deletion has finished.",
                 T::NOUN
             )
         }

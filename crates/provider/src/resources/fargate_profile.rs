@@ -108,7 +108,7 @@ impl Resource for FargateProfile {
 
     fn schema(&self) -> Schema {
         let attributes = [
-            Attribute::required(NAME, Type::String, "Its name.")
+            Attribute::required(NAME, Type::String, "The Fargate profile's name.")
                 .checked(|name| check_eks_name(name, 100))
                 .replaces(),
             Attribute::required(
@@ -121,34 +121,34 @@ impl Resource for FargateProfile {
             Attribute::optional_computed(
                 "subnet_ids",
                 strings(),
-                "Private subnets for the pods. Default: EKS's choice.",
+                "Private subnets for the pods. If omitted, EKS chooses the subnets.",
             )
             .checked(check_subnet_id)
             .replaces(),
             Attribute::computed(
                 "security_group_ids",
                 strings(),
-                "The groups that its pods carry: the cluster's own, unless a `SecurityGroupPolicy` selects others.",
+                "The security groups of the profile's pods. Pods use the cluster security group, unless a `SecurityGroupPolicy` selects other security groups.",
             ),
         ];
         let selector = Block::new(
-            "Pods that run on Fargate. There are at most five, and a change replaces the profile.",
+            "Selects the pods that run on Fargate. A profile can have at most five selectors. Changing a selector replaces the profile.",
             [
                 Attribute::required(
                     "namespace",
                     Type::String,
-                    "Their namespace. `*` and `?` are wildcards.",
+                    "The pods' namespace. `*` and `?` are wildcards.",
                 )
                 .checked(check_not_empty),
                 Attribute::optional(
                     "labels",
                     Type::map(Type::String),
-                    "Up to five labels, all of which they must have.",
+                    "Up to five labels. A pod must have all of these labels.",
                 ),
             ],
         );
         let block = Block::new(
-            "Runs the pods that it selects on Fargate.",
+            "A Fargate profile, which runs the selected pods on Fargate.",
             cluster_child::attributes(attributes),
         )
         .nest(Nested::new(SELECTOR, Nesting::Set, selector).required())

@@ -26,7 +26,7 @@ fn check_issuer(url: &str) -> std::result::Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "{url:?} is not an issuer. Use the `iss` claim of its tokens: an https:// URL with no query."
+        "{url:?} is not an issuer URL. Use the `iss` claim of the OIDC provider's tokens, which is an https:// URL with no query string."
     ))
 }
 
@@ -36,23 +36,23 @@ fn oidc_block() -> Block {
     let optional =
         |name, about| Attribute::optional(name, Type::String, about).checked(check_not_empty);
     let attributes = [
-        required(NAME, "A name for it."),
+        required(NAME, "A name for the identity provider config."),
         required(
             "issuer_url",
             "The provider's URL, which EKS must reach over the internet.",
         )
         .checked(check_issuer),
-        required("client_id", "The audience of its tokens."),
+        required("client_id", "The audience of the OIDC provider's tokens."),
         optional(
             "username_claim",
             "The claim that holds the user's name. EKS's default is `sub`.",
         ),
         optional(
             "username_prefix",
-            "Goes before each user's name. `-` turns off EKS's default, the issuer's URL.",
+            "A prefix for each username. EKS's default prefix is the issuer's URL. `-` turns the prefix off.",
         ),
         optional("groups_claim", "The claim that holds the user's groups."),
-        optional("groups_prefix", "Goes before each group."),
+        optional("groups_prefix", "A prefix for each Kubernetes group."),
         Attribute::optional(
             "required_claims",
             Type::map(Type::String),
@@ -155,8 +155,11 @@ impl Resource for IdentityProvider {
     }
 
     fn schema(&self) -> Schema {
-        let attributes =
-            cluster_child::attributes([Attribute::computed(NAME, Type::String, "Its name.")]);
+        let attributes = cluster_child::attributes([Attribute::computed(
+            NAME,
+            Type::String,
+            "The name of the identity provider config.",
+        )]);
         let block = Block::new(
             "Lets the users of an OpenID Connect provider sign in to a cluster.",
             attributes,

@@ -57,7 +57,7 @@ fn read_only(resource: &Block, keys: &[&str]) -> Vec<Attribute> {
     let tags = Attribute::computed(
         "tags",
         Type::map(Type::String),
-        "Its tags, but for the provider's `ignore_tags`.",
+        "The tags, except those that match the provider's `ignore_tags`.",
     );
     attributes
         .chain(blocks)
@@ -110,13 +110,13 @@ impl DataSource for ClusterLookup {
         let groups = Attribute::computed(
             "security_group_ids",
             strings(),
-            "The groups that the control plane carries: the cluster's own and the additional ones.",
+            "The control plane's security groups: the cluster security group and any additional security groups.",
         );
         let attributes = read_only(&self.0.schema().block, &["name"])
             .into_iter()
             .chain([groups]);
         Block::new(
-            "A cluster made by any tool, with the security groups of its control plane.",
+            "Reads an existing cluster, including the security groups of its control plane. The cluster can have been created by any tool.",
             attributes,
         )
     }
@@ -162,8 +162,7 @@ impl DataSource for NodeGroupLookup {
             &NodeGroup::default().schema().block,
             &["cluster_name", "node_group_name"],
         );
-        let description =
-            "A managed node group made by any tool, with the security groups that its nodes carry.";
+        let description = "Reads an existing managed node group, including the security groups of its nodes. The node group can have been created by any tool.";
         Block::new(description, attributes.into_iter().chain([taints]))
     }
 

@@ -52,7 +52,7 @@ fn attributes(association: &PodIdentityAssociation) -> Value {
 
 fn attributes_of_reply(association: Option<PodIdentityAssociation>) -> Result<Value> {
     let empty = || {
-        Error::Failed("EKS's reply holds no association. Plan again to see what it did.".to_owned())
+        Error::Failed("EKS's reply does not include the pod identity association. Plan again to see whether the change was made.".to_owned())
     };
     Ok(attributes(&association.ok_or_else(empty)?))
 }
@@ -69,7 +69,7 @@ async fn explain_refusal(aws: &Aws, planned: &Value, error: Error) -> Error {
     };
     let advice = match other.owner_arn() {
         Some(owner) => format!(
-            "It belongs to the add-on {owner}. Set the role in its pod_identity_association block."
+            "The existing association belongs to the add-on {owner}. Set the role in that add-on's pod_identity_association block."
         ),
         None => import_advice(
             aws,
@@ -127,25 +127,25 @@ impl Resource for PodIdentity {
             .replaces(),
             required(
                 "role_arn",
-                "The IAM role that its pods assume, in the cluster's account.",
+                "The IAM role that the service account's pods assume. The role must be in the cluster's account.",
             )
             .checked(check_role_arn),
             Attribute::optional(
                 TARGET,
                 Type::String,
-                "A second role, in any account, that the first then assumes.",
+                "A second role, in any account, that the role in `role_arn` then assumes.",
             )
             .checked(check_role_arn),
             Attribute::optional(
                 NO_SESSION_TAGS,
                 Type::Bool,
-                "Leave EKS's tags off the role's sessions.",
+                "Stop EKS from adding session tags when a pod assumes the role.",
             )
             .default_to(false),
             region(),
             reported("id", "The same as `association_id`."),
-            reported(ID, "Its id."),
-            reported("association_arn", "Its ARN."),
+            reported(ID, "The association's id."),
+            reported("association_arn", "The association's ARN."),
             reported(
                 "external_id",
                 "The value of `sts:ExternalId` for the target role's trust policy.",

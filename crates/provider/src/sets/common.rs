@@ -95,7 +95,7 @@ impl Plan<'_> {
             return planned_sets.check_succession(&target);
         }
         let detail = format!(
-            "Two sets on {target} are both named {name:?}, and a name must tell them apart. Give one of them another name."
+            "Two sets on {target} are both named {name:?}. Each set needs a different name. Change the name argument of one of the two resources."
         );
         Err(Diagnostic::invalid("name", detail))
     }

@@ -16,7 +16,8 @@ pub fn id_attribute() -> Attribute {
     Attribute::computed(
         SET_ID,
         Type::String,
-        "Tells this set from any other of the same name. What it owns carries it in the tag `eksward:set-id`.",
+        "An id that distinguishes this set from other sets with the same name. The rules or \
+         access entries that the set owns have this id in the tag `eksward:set-id`.",
     )
 }
 
@@ -76,9 +77,11 @@ pub fn report_unfinished_tags(
     }
     let cause: Diagnostic = failure.into_diagnostic("");
     diagnostics.push(Diagnostic::warning(
-        format!("The set on {target} is in force, but not wholly tagged"),
+        format!("The set on {target} was applied, but tagging did not finish"),
         format!(
-            "{}\n\nApply again to finish it. Until then, another set that drops what this one declares removes it.",
+            "{}\n\n\
+             Apply again to finish the tagging. Until then, if another set declares the same rule \
+             or access entry and stops declaring it, that set deletes it.",
             cause.detail
         ),
     ));

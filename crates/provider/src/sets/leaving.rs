@@ -212,7 +212,7 @@ pub async fn withdraw(removal: &impl Removal, held: Option<Clearance>) {
 /// A mark that cannot be taken off only makes another run wait for its lease to end.
 pub async fn take_off(removal: &impl Removal, ids: &[&str], mark: &LeavingMark) {
     if let Err(error) = removal.tag(ids, &mark.take_off()).await {
-        tracing::warn!("a leaving mark stays on {ids:?}: {error}");
+        tracing::warn!("cannot remove the eksward:leaving tag from {ids:?}: {error}");
     }
 }
 
@@ -231,7 +231,7 @@ impl Restarts {
 }
 
 fn keeps_changing() -> Failure {
-    let text = "Another run keeps changing what this removal relies on, or AWS answers too slowly to show that it is safe. Apply again when the other run has ended.";
+    let text = "eksward cannot confirm that this removal is safe. Either another run keeps changing the rules or access entries that the removal relies on, or AWS is responding too slowly. Apply again when any other run has ended.";
     Error::Failed(text.to_owned()).into()
 }
 

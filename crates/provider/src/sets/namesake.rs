@@ -66,7 +66,7 @@ impl Namesake<'_> {
             Action::Replace => return Err(self.replacement_error()),
             Action::Rename => {
                 let detail = format!(
-                    "These belong to it:{}\n\nGive this set another name, or remove that one first.",
+                    "The existing set owns:{}\n\nGive this set another name, or remove the existing set first.",
                     self.listed()
                 );
                 return Err(self.name_is_taken(detail));
@@ -83,7 +83,10 @@ impl Namesake<'_> {
     /// like any other, and a refusal there would leave the old set to be destroyed by the next apply.
     fn replacement_error(&self) -> Diagnostic {
         let detail = format!(
-            "Replacing it would remove these, and then make them again:{}\n\nA set never needs replacing, because every apply puts it right in place. Leave out -replace and replace_triggered_by. To have a rule set run again when a value changes, use reconcile_on.",
+            "Replacing the set would delete and then recreate:{}\n\n\
+             A set never needs replacing, because every apply corrects drift in place. Do not use \
+             -replace or replace_triggered_by on a set. To make a rule set apply again when a \
+             value changes, use reconcile_on.",
             self.listed()
         );
         let summary = format!(
@@ -105,23 +108,23 @@ impl Namesake<'_> {
             self.identity.name
         );
         let detail = format!(
-            r#"This set is new, and these belong to another of the same name:{}
+            r#"This set is new, but an existing set with the same name owns:{}
 
-If that is another configuration's set, give this one another name.
+If the existing set belongs to another configuration, give this set another name.
 
-If it is this set at its former address, add:
+If you only changed this resource's address, add:
   moved {{
     from = FORMER_ADDRESS
     to   = THIS_ADDRESS
   }}
 
-If it is moving here from another state, or its state was lost, add:
+If the set is moving here from another state, or its state was lost, add:
   import {{
     to = THIS_ADDRESS
     id = "{}@{}"
   }}
 
-If it is tainted, untaint it. A set never needs replacing."#,
+If this resource is tainted, untaint it. A set never needs replacing."#,
             self.listed(),
             self.import_id,
             self.aws.region(),
@@ -140,7 +143,7 @@ If it is tainted, untaint it. A set never needs replacing."#,
     /// For an imported set. `objects` are those that it does not declare.
     fn warn_of_what_stays(&self, diagnostics: &mut Diagnostics) {
         let detail = format!(
-            "The imported set takes over only what it declares. These stay with the other set, and in force until that one removes them:{}",
+            "The imported set takes over only what it declares. The other set still owns the following, which stay in effect until that set removes them:{}",
             self.listed()
         );
         let summary = format!(

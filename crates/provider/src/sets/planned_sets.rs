@@ -84,10 +84,14 @@ impl<T: Ord> PlannedSets<T> {
                 continue;
             };
             let detail = format!(
-                "The engine may destroy the one before it applies the other, which would leave a gap. If they are one set with a new address and name, add:\n  moved {{\n    from = FORMER_ADDRESS\n    to   = NEW_ADDRESS\n  }}\n\nOtherwise keep {old:?} for this apply, and remove it in a second."
+                "Terraform or OpenTofu may destroy the old set before it applies the new set. The \
+                 rules or access entries would be missing in between. If you only changed one \
+                 set's address and name, add:\
+                 \n  moved {{\n    from = FORMER_ADDRESS\n    to   = NEW_ADDRESS\n  }}\n\n\
+                 Otherwise keep set {old:?} for this apply, and remove it in a second apply."
             );
             let summary = format!(
-                "This plan destroys set {old:?} on {target}, and set {new:?} declares what it owns"
+                "This plan destroys set {old:?} on {target}, and set {new:?} declares some of the same rules or access entries"
             );
             return Err(Diagnostic::error(summary, detail));
         }

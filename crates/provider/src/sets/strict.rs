@@ -108,7 +108,7 @@ impl<'a> Node<'a> {
                 .map(|_| Vec::new())
         });
         let names = names
-            .ok_or_else(|| self.refuse(format!("It must be a map of name to {wanted}.")))
+            .ok_or_else(|| self.refuse(format!("The value must be a map of name to {wanted}.")))
             .unwrap_or_default();
         let nodes = names
             .into_iter()
@@ -122,7 +122,7 @@ impl<'a> Node<'a> {
         let listing = shape.keys.join(", ");
         let Some(keys) = self.keys() else {
             self.refuse(format!(
-                "It is {}. {} is a whole object, in braces, with the keys {listing}.",
+                "The value is {}. {} must be an object, in braces, with the keys {listing}.",
                 self.value, shape.noun
             ));
             return false;
@@ -141,7 +141,7 @@ impl<'a> Node<'a> {
                 .or_else(|| likely_spelling(key, shape.keys))
                 .map(|ours| format!(" Did you mean {ours:?}?"));
             self.field(key).refuse(format!(
-                "{} has no key {key:?}.{}\nIts keys are: {listing}.",
+                "{} has no key {key:?}.{}\nThe valid keys are: {listing}.",
                 shape.noun,
                 hint.unwrap_or_default()
             ));
@@ -179,7 +179,7 @@ impl<'a> Node<'a> {
 
     pub fn required(self, wanted: &str) -> Self {
         if self.value.is_null() {
-            self.refuse(format!("It is missing. Use {wanted}."));
+            self.refuse(format!("The value is missing. Use {wanted}."));
         }
         self
     }
@@ -192,10 +192,11 @@ impl<'a> Node<'a> {
         };
         let item = |value: &'a Value| match value.bare() {
             Value::Null => {
-                bad("It holds a null. Remove that element, or use compact().".to_owned())
+                bad("The list contains a null. Remove that element, or use compact().".to_owned())
             }
             Value::List(_) | Value::Set(_) => bad(
-                "It holds another list. Remove the outer brackets, or use flatten().".to_owned(),
+                "The list contains another list. Remove the outer brackets, or use flatten()."
+                    .to_owned(),
             ),
             _ => Self {
                 value,
@@ -208,7 +209,7 @@ impl<'a> Node<'a> {
             Value::Unknown => vec![Part::Unknown],
             Value::List(items) | Value::Set(items) => items.iter().map(item).collect(),
             other => vec![bad(format!(
-                "It must be a list. Write {} = [{other}].",
+                "The value must be a list. Write {} = [{other}].",
                 self.path.rsplit('.').next().unwrap_or_default()
             ))],
         }

@@ -22,7 +22,12 @@ pub fn warn_of_other_owners(
         return;
     }
     let detail = format!(
-        "These belong to another set. This one tags them as shared, so the other hands them over if it drops them in a later apply:{objects}\n\nIf the other set is this one under a former address and name, add a moved block instead. adopt_existing = true takes them now, except from a set of the same name."
+        "This set declares the following, but another set already owns them:{objects}\n\n\
+         This set tags them as shared. If the other set stops declaring them in a later apply, \
+         this set becomes their owner.\n\n\
+         If the other set is this same resource under a former address and name, add a moved \
+         block instead. To take ownership now, set adopt_existing = true. adopt_existing takes \
+         nothing from a set with the same name."
     );
     diagnostics.push(Diagnostic::warning(
         format!("Set {name:?} relies on another set on {target}"),

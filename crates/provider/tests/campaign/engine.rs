@@ -18,7 +18,7 @@ pub type Config = BTreeMap<&'static str, Json>;
 type Errors = Vec<String>;
 
 /// This warning says that the run did not do all that it was to do, so it counts as an error here.
-const UNFINISHED: &str = "not wholly tagged";
+const UNFINISHED: &str = "tagging did not finish";
 
 /// The order in which `depends_on` makes the engine apply the changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

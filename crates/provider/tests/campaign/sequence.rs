@@ -11,12 +11,12 @@ use crate::world::World;
 /// The errors with which a set refuses a change. A run without faults must refuse that change too.
 const REFUSALS: [&str; 7] = [
     "would break a live cluster",
-    "with no way out",
+    "without working HTTPS egress",
     "exceed rule_quota",
     "RulesPerSecurityGroupLimitExceeded",
     "would cut access",
     "would demote the creator",
-    "entries that the set does not own",
+    "entries that this set does not own",
 ];
 /// The only errors that injected faults may cause. The provider must retry through every other
 /// fault.

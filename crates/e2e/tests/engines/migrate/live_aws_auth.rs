@@ -64,7 +64,7 @@ fn aws_auth_is_read_with_our_own_token_or_a_kubeconfig() {
     // The audit would report the wrong secret as a fault of eksward's signer.
     aws.control("settings", json!({"keep_transcript": false}));
     finish(migrate().env("AWS_SECRET_ACCESS_KEY", "another"), b"")
-        .assert_refused("does not let the caller in");
+        .assert_refused("does not accept the caller's credentials");
     let demoted = json!([{"arn": format!("{IAM}role/admin"), "username": "admin", "groups": []}]);
     aws.control("aws-auth", json!({"cluster": CLUSTER, "mappings": demoted}));
     std::thread::sleep(UNTIL_A_NEW_TOKEN);
@@ -72,7 +72,7 @@ fn aws_auth_is_read_with_our_own_token_or_a_kubeconfig() {
 
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, kubernetes.admin_kubeconfig().to_string()).unwrap();
-    finish(migrate().env("KUBECONFIG", file.path()), b"").assert_refused("forbids it");
+    finish(migrate().env("KUBECONFIG", file.path()), b"").assert_refused("denies the request");
     assert_eq!(
         finish(
             migrate()

@@ -64,7 +64,7 @@ fn a_replaced_or_renamed_node_group_leaves_no_gap(engine: Engine) {
     workspace
         .write(&config("a", larger, by_name))
         .apply()
-        .says("inherits its size")
+        .says("inherits the current size")
         .omits("already has the prefix");
     assert_eq!(aws.nodes()["scalingConfig"]["desiredSize"], 18);
     assert_eq!(aws.nodes()["warmPoolConfig"]["minSize"], 1);
@@ -146,7 +146,7 @@ fn rules_are_adopted_and_egress_waits_for_endpoints(engine: Engine) {
     workspace
         .write(&config(&closed))
         .apply_fails()
-        .says("no way out")
+        .says("without working HTTPS egress")
         .says("egress_depends_on");
     assert!(is_open());
 

@@ -84,7 +84,7 @@ fn bindings_and_webhooks_are_read_from_the_cluster() {
     });
     let api_service = json!({"metadata": {"name": "v1.metrics.example.com"}, "spec": spec});
     kubernetes.create("/apis/apiregistration.k8s.io/v1/apiservices", &api_service);
-    check().says("Service default/by-name names its target port");
+    check().says("Service default/by-name uses a named target port");
 
     let slice = json!({
         "metadata": {"name": "a", "labels": {"kubernetes.io/service-name": "by-name"}}, "addressType": "IPv4", "endpoints": [],

@@ -8,7 +8,7 @@ use tfplugin::Diagnostic;
 
 use crate::locks::locked;
 
-const REPLICAS_ADVICE: &str = "Its pods need somewhere to run. Make it depend on the node groups or Fargate profiles that will run them.";
+const REPLICAS_ADVICE: &str = "The add-on's pods need somewhere to run. Use depends_on to make the add-on depend on the node groups or Fargate profiles that will run the pods.";
 
 /// Reads an add-on during a wait, and logs each change in its health issues. The plugin protocol
 /// cannot show progress, so the log is the only place for them.
@@ -51,7 +51,7 @@ impl<'a> HealthWatch<'a> {
     pub fn past_issues_warning(&self) -> Option<Diagnostic> {
         let issues = locked(&self.last_issues);
         let summary = format!("Add-on {:?} was unhealthy for a while", self.name);
-        let detail = format!("It is working now. EKS had reported:{issues}");
+        let detail = format!("The add-on is working now. EKS had reported:{issues}");
         (!issues.is_empty()).then(|| Diagnostic::warning(summary, detail))
     }
 
@@ -59,15 +59,23 @@ impl<'a> HealthWatch<'a> {
     /// `resolve_conflicts_on_*` argument for the operation that failed.
     pub async fn explain<T>(&self, outcome: aws::Result<T>, argument: &str) -> aws::Result<T> {
         let find = || self.aws.find_addon(self.cluster, self.name);
-        self.aws.with_issues(outcome, find).await.map_err(|error| match error {
-            Error::Failed(text) if text.contains("ConfigurationConflict") => Error::Failed(format!(
-                "{text}\n\nSomething else has set those fields in the cluster. Copy what you need into configuration_values, and set {argument} = \"OVERWRITE\"."
-            )),
-            Error::Failed(text) if text.contains("InsufficientNumberOfReplicas") => {
-                Error::Failed(format!("{text}\n\n{REPLICAS_ADVICE}"))
-            }
-            other => other,
-        })
+        self.aws
+            .with_issues(outcome, find)
+            .await
+            .map_err(|error| match error {
+                Error::Failed(text) if text.contains("ConfigurationConflict") => {
+                    Error::Failed(format!(
+                        "{text}\n\n\
+                 The conflicting fields were set in the cluster outside this add-on. Copy the \
+                 values that you want to keep into configuration_values, and set {argument} = \
+                 \"OVERWRITE\"."
+                    ))
+                }
+                Error::Failed(text) if text.contains("InsufficientNumberOfReplicas") => {
+                    Error::Failed(format!("{text}\n\n{REPLICAS_ADVICE}"))
+                }
+                other => other,
+            })
     }
 }
 

@@ -108,7 +108,7 @@ async fn warn_of_default_version(plan: &mut Plan<'_>) -> Result<()> {
                 available.default_or_newest()
             ),
             format!(
-                "That is the default for Kubernetes {}, the cluster's version now. To choose, set {VERSION}.",
+                "This version is the default for Kubernetes {}, which the cluster runs now. To choose another version, set {VERSION}.",
                 available.kubernetes
             ),
         ),
@@ -158,7 +158,9 @@ impl Resource for Addon {
             .filter_map(|block| block.get("service_account").as_str())
             .filter(|account| !seen.insert(*account))
         {
-            let detail = format!("The service account {account:?} has two roles. Keep one.");
+            let detail = format!(
+                "The service account {account:?} has two roles. Keep only one pod_identity_association block for this service account."
+            );
             diagnostics.push(Diagnostic::invalid(ASSOCIATIONS, detail));
         }
     }

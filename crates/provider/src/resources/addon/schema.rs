@@ -46,39 +46,39 @@ pub fn schema() -> Schema {
         Attribute::optional_computed(
             VERSION,
             Type::String,
-            "Its version. Left out, it starts at the default for the cluster's version and stays there.",
+            "The add-on's version. If omitted, the add-on is created at the default version for the cluster's Kubernetes version, and is not upgraded later.",
         )
         .checked(check_addon_version),
         Attribute::optional_computed(
             CONFIGURATION,
             Type::String,
-            "Its settings, as JSON or YAML. Left out, it keeps what it has; `\"{}\"` resets them.",
+            "The add-on's settings, as JSON or YAML. If omitted, the add-on keeps its current settings. `\"{}\"` resets the settings.",
         ),
-        optional(ROLE, "An IAM role for its service account, through the cluster's OIDC provider. `\"\"` means none.")
+        optional(ROLE, "An IAM role for the add-on's service account, through the cluster's OIDC provider. `\"\"` means no role.")
             .checked(|arn| if arn.is_empty() { Ok(()) } else { check_role_arn(arn) })
             .default_to(Value::Null),
-        optional(ON_CREATE, "What to do about settings that differ in a copy which the cluster already runs.")
+        optional(ON_CREATE, "How to resolve conflicts with the settings of a self-managed copy of the add-on that the cluster already runs.")
             .one_of(&["NONE", "OVERWRITE"])
             .state_only(),
-        optional(ON_UPDATE, "What an update does about settings that were changed through Kubernetes.")
+        optional(ON_UPDATE, "How an update resolves conflicts with settings that were changed through the Kubernetes API.")
             .one_of(ResolveConflicts::values())
             .state_only(),
-        Attribute::optional("preserve", Type::Bool, "On destroy, leave the software running.").state_only(),
+        Attribute::optional("preserve", Type::Bool, "On destroy, leave the add-on's software running in the cluster.").state_only(),
         Attribute::computed(
             UNFINISHED,
             Type::Bool,
-            "Whether its creation failed or was interrupted, and no apply has finished it.",
+            "Whether the add-on's creation failed or was interrupted, and no later apply has finished the creation.",
         ),
-        Attribute::computed("created_at", Type::String, "When it was created."),
-        Attribute::computed("modified_at", Type::String, "When it was last changed."),
+        Attribute::computed("created_at", Type::String, "When the add-on was created."),
+        Attribute::computed("modified_at", Type::String, "When the add-on was last changed."),
     ];
     let namespace = Attribute::optional_computed("namespace", Type::String, "The namespace.");
     let namespace = Block::new(
-        "Where it is installed.",
+        "The namespace in which the add-on is installed.",
         [namespace.checked(check_namespace).replaces()],
     );
     let association = Block::new(
-        "An IAM role for one of its service accounts, through EKS Pod Identity.",
+        "An IAM role for one of the add-on's service accounts, through EKS Pod Identity.",
         [
             Attribute::required("service_account", Type::String, "The service account.")
                 .checked(check_service_account),

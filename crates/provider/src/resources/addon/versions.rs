@@ -71,7 +71,7 @@ impl AvailableVersions {
         let hint = match likely_spelling(name, &names) {
             Some(other) => format!("Did you mean {other:?}?"),
             None => format!(
-                "List them with: aws eks describe-addon-versions --kubernetes-version {kubernetes}"
+                "List the available add-ons with: aws eks describe-addon-versions --kubernetes-version {kubernetes}"
             ),
         };
         Err(Diagnostic::invalid(
@@ -122,14 +122,14 @@ impl DataSource for AddonVersion {
                 Attribute::optional(
                     "most_recent",
                     Type::Bool,
-                    "Give the newest version instead of the default.",
+                    "Return the newest version instead of the default version.",
                 ),
                 region_to_read(),
                 Attribute::computed("id", Type::String, "The add-on's name."),
                 Attribute::computed(
                     "version",
                     Type::String,
-                    "The version. With no default, it is the newest.",
+                    "The add-on's version. If EKS marks no version as the default, this is the newest version.",
                 ),
             ],
         )

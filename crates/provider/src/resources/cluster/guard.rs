@@ -22,7 +22,7 @@ use crate::attributes::text;
 use crate::lifecycle::Result;
 use crate::sets::bullets;
 
-const CONTROL_PLANE_EGRESS: &str = "the control plane to OIDC providers and to webhooks outside the cluster (tcp 443, which customer-routed egress sends through its security groups)";
+const CONTROL_PLANE_EGRESS: &str = "the control plane to OIDC providers and to webhooks outside the cluster (tcp 443; with customer-routed egress, the control plane's security groups must allow this traffic)";
 
 /// The updates of a cluster that are still to be sent.
 pub struct Change<'a> {
@@ -54,7 +54,7 @@ pub async fn check(aws: &Aws, change: &Change<'_>, diagnostics: &mut Diagnostics
     if allow_disruption.is_true() || allow_disruption.is_unknown() {
         tracing::info!(
             cluster = name,
-            "the cluster's guard does not judge the change, because of allow_disruption"
+            "the cluster's guard does not check the change, because allow_disruption is true or not known yet"
         );
         return Ok(());
     }
@@ -225,25 +225,32 @@ fn report(name: &str, harm: &Harm, diagnostics: &mut Diagnostics) -> Result<()> 
     };
     if !harm.undetermined.is_empty() {
         let detail = format!(
-            "It is undetermined whether these stay open:{}\n\nThe check runs again before each update, with whatever is known by then.",
+            "eksward cannot tell whether these network paths stay open:{}\n\neksward checks again before each update, when more values may be known.",
             bullets(&harm.undetermined)
         );
-        warn("may close a path that it needs", detail);
+        warn("may close a network path that the cluster needs", detail);
     }
     if !harm.needed_by_future_nodes.is_empty() {
         let detail = format!(
-            "The cluster has no nodes yet. Nodes that carry only its own security group will lack:{}",
+            "The cluster has no nodes yet. Future nodes that have only the cluster security group will not have these network paths:{}",
             bullets(&harm.needed_by_future_nodes)
         );
-        warn("closes a path that nodes will need", detail);
+        warn("closes a network path that nodes will need", detail);
     }
     if harm.moves_nodes_to_public_endpoint {
-        let detail = "Without the private endpoint, nodes need a route to the internet, such as through a NAT gateway. eksward does not examine routes.";
+        let detail = "Without the private endpoint, nodes need a route to the internet, such as through a NAT gateway. eksward does not check routes for this change.";
         warn("moves its nodes to the public endpoint", detail.to_owned());
     }
     if harm.shuts_out_clients {
-        let detail = "The public endpoint is off and the private one will admit only the cluster itself, so kubectl, Helm and CI cannot reach it. Give one of the control plane's security groups an ingress rule for TCP 443 from them, unless this plan does so.";
-        warn("shuts everyone else out of its API", detail.to_owned());
+        let detail = "The public endpoint is off, and the private endpoint will accept traffic \
+                      only from the cluster itself. kubectl, Helm and CI will not be able to \
+                      reach the Kubernetes API. Add an ingress rule for TCP 443 from those \
+                      clients to one of the control plane's security groups, unless this plan \
+                      already adds such a rule.";
+        warn(
+            "blocks API access from outside the cluster",
+            detail.to_owned(),
+        );
     }
     Ok(())
 }
@@ -251,18 +258,27 @@ fn report(name: &str, harm: &Harm, diagnostics: &mut Diagnostics) -> Result<()> 
 fn refusal(name: &str, harm: &Harm) -> Option<Diagnostic> {
     if !harm.closed.is_empty() {
         let detail = format!(
-            "Under today's rules, the new vpc_config would close:{}\n\nKeep what vpc_config has, or open these paths another way. If another resource is to open them, apply that first and change the cluster in a second apply. To close them anyway, set allow_disruption = true.",
+            "With the current security group rules, the new vpc_config would close these network \
+             paths:{}\n\n\
+             Keep the current vpc_config, or allow this traffic another way. If another resource \
+             will allow the traffic, apply that resource first and change the cluster in a second \
+             apply. To close the paths anyway, set allow_disruption = true.",
             bullets(&harm.closed)
         );
-        let summary = format!("This change to cluster {name:?} would break it");
+        let summary = format!("This change to cluster {name:?} would break the cluster");
         return Some(Diagnostic::error(summary, detail));
     }
     if !harm.unverifiable.is_empty() {
         let detail = format!(
-            "These would stay open only if public_access_cidrs holds the nodes' public or NAT addresses, which eksward cannot find out:{}\n\nSet endpoint_private_access = true. If the ranges do hold those addresses, set allow_disruption = true.",
+            "These network paths stay open only if public_access_cidrs includes the nodes' public \
+             or NAT addresses:{}\n\n\
+             eksward cannot look up those addresses. Set endpoint_private_access = true. If you \
+             know that public_access_cidrs includes the addresses, set allow_disruption = true.",
             bullets(&harm.unverifiable)
         );
-        let summary = format!("Cannot show that the nodes of cluster {name:?} keep their API");
+        let summary = format!(
+            "Cannot confirm that the nodes of cluster {name:?} will still reach the Kubernetes API"
+        );
         return Some(Diagnostic::error(summary, detail));
     }
     None
@@ -275,10 +291,10 @@ fn warn_of_denied_reads(
 ) {
     tracing::info!(
         cluster = name,
-        "the cluster's guard cannot judge every path, because a read is denied"
+        "the cluster's guard cannot check every network path, because AWS denied a read"
     );
     let detail = format!(
-        "It is undetermined whether the new vpc_config closes a path that the cluster needs, because:{}",
+        "eksward cannot tell whether the new vpc_config closes a network path that the cluster needs, because:{}",
         bullets(denials)
     );
     let summary = format!("Cannot fully check the change to cluster {name:?}");

@@ -35,12 +35,15 @@ pub async fn plan(plan: &mut Plan<'_>) -> Result<()> {
     let live: Value = state::attributes(&cluster);
     if has_alias(&plan.planned) {
         let detail = format!(
-            "eksward does not look up aliases, and takes {} to name the cluster's key, {}. This plan only records the alias. To replace the cluster with one under another key, give that key's own ARN.",
+            "eksward does not look up KMS aliases. It assumes that {} points to the cluster's \
+             current key, {}. This plan only saves the alias in the state. To replace the cluster \
+             with a cluster that uses another key, set key_arn to the ARN of that key, not of an \
+             alias.",
             plan.planned.at(KEY),
             live.at(KEY)
         );
         plan.diagnostics
-            .push(Diagnostic::warning("The cluster keeps its key", detail).at(KEY));
+            .push(Diagnostic::warning("The cluster keeps its current KMS key", detail).at(KEY));
     } else if plan.planned.at(KEY) != live.at(KEY) {
         return Ok(());
     }

@@ -95,7 +95,7 @@ impl Resource for Cluster {
                 accepted => accepted.map(Some),
             }
         };
-        aws.wait_for("the name to come free", deadline, submit)
+        aws.wait_for("the cluster's name to become available", deadline, submit)
             .await?;
         call.created_id = Some(name.to_owned());
         self.0.record_creation(&call.aws, name);
@@ -279,7 +279,9 @@ async fn with_health<T>(aws: &Aws, name: &str, outcome: aws::Result<T>) -> Resul
 
 async fn explain_refused_deletion(aws: &Aws, name: &str, error: Error) -> Error {
     if error.says("protection") {
-        return Error::Failed(format!("{error}\nApply deletion_protection = false first."));
+        return Error::Failed(format!(
+            "{error}\nSet deletion_protection = false and apply, then delete the cluster."
+        ));
     }
     if !error.is("ResourceInUseException") {
         return error;
@@ -292,7 +294,7 @@ async fn explain_refused_deletion(aws: &Aws, name: &str, error: Error) -> Error 
         names
             .ok()
             .filter(|names| !names.is_empty())
-            .map(|names| format!("\nDelete its {kind} first: {}.", names.join(", ")))
+            .map(|names| format!("\nDelete the cluster's {kind} first: {}.", names.join(", ")))
     });
     Error::Failed(format!("{error}{}", advice.collect::<String>()))
 }

@@ -38,7 +38,7 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
     if count("encryption_config.resources") == Some(0) {
         refuse(
             "encryption_config.resources",
-            "It is empty. Use [\"secrets\"].",
+            "The list is empty. Use [\"secrets\"].",
         );
     }
     let remote_nodes = config.at("remote_network_config.remote_node_networks.cidrs");
@@ -48,7 +48,7 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
     {
         refuse(
             "remote_network_config.remote_node_networks",
-            "It names no range. Set cidrs, or remove remote_network_config.",
+            "The block has no CIDR range. Set cidrs, or remove remote_network_config.",
         );
     }
     validate_endpoints(config, diagnostics);
@@ -84,15 +84,20 @@ fn validate_endpoints(config: &Value, diagnostics: &mut Diagnostics) {
         diagnostics,
     );
     if ranges.is_empty() {
-        let detail = "EKS reads an empty list as no instruction, which on a new cluster means 0.0.0.0/0. To admit nobody, set endpoint_public_access = false.";
+        let detail = "EKS treats an empty list as not set, and a new cluster then allows 0.0.0.0/0. To block all public access, set endpoint_public_access = false.";
         diagnostics.push(
-            Diagnostic::warning("An empty public_access_cidrs closes nothing", detail)
-                .at(PUBLIC_RANGES),
+            Diagnostic::warning(
+                "An empty public_access_cidrs does not restrict access",
+                detail,
+            )
+            .at(PUBLIC_RANGES),
         );
     } else if private == Ok(false) && !ranges.iter().any(|range| range == "0.0.0.0/0") {
-        let detail = "With the private endpoint off, nodes use the public one, and join only if these ranges hold their public or NAT addresses. Set endpoint_private_access = true.";
+        let detail = "The private endpoint is off, so nodes use the public endpoint. Nodes can \
+                      join only if public_access_cidrs includes their public or NAT addresses. \
+                      Set endpoint_private_access = true.";
         diagnostics.push(
-            Diagnostic::warning("public_access_cidrs may shut out the nodes", detail)
+            Diagnostic::warning("public_access_cidrs may block the nodes", detail)
                 .at(PUBLIC_RANGES),
         );
     }
@@ -158,7 +163,9 @@ fn refuse_replacement(plan: &Plan<'_>) -> Diagnostic {
         )
     };
     let detail = format!(
-        "EKS cannot change this in place:{}\n\nThe cluster and everything in it would be destroyed. Undo the change, or if that is what you want, set allow_replacement = true.",
+        "EKS cannot change this in place:{}\n\n\
+         The cluster and everything in it would be destroyed. Undo the change. If you do want to \
+         replace the cluster, set allow_replacement = true.",
         plan.replace.iter().map(change).collect::<String>()
     );
     let summary = format!(
@@ -185,15 +192,18 @@ async fn refuse_if_it_exists(plan: &Plan<'_>) -> Result<()> {
         return Ok(());
     }
     let ways_out = if plan.is_replacement {
-        "This plan was asked to replace it.".to_owned()
+        "This plan was asked to replace the cluster.".to_owned()
     } else {
         format!(
-            "If the resource is tainted, keep the cluster with: tofu untaint ADDRESS (or terraform untaint).\nIt may instead be missing from the state. {}",
+            "If the resource is tainted, keep the cluster with: tofu untaint ADDRESS (or \
+             terraform untaint).\nIf the resource is not tainted, the cluster may be missing from \
+             the state. {}",
             import_advice(aws, name)
         )
     };
     let detail = format!(
-        "{ways_out}\nTo replace it and lose everything in it, set allow_replacement = true.\nTo destroy it, run destroy with -refresh=false, which skips this plan."
+        "{ways_out}\nTo replace the cluster and lose everything in it, set allow_replacement = \
+         true.\nTo destroy the cluster, run destroy with -refresh=false, which skips this plan."
     );
     Err(
         Diagnostic::error(format!("Cluster {name:?} already exists"), detail)
@@ -218,7 +228,7 @@ async fn plan_mode(plan: &mut Plan<'_>) -> Result<()> {
     if asked < live {
         if asked_before.is_some_and(|before| asked < before) {
             let detail = format!(
-                "The cluster is in {live} mode, and EKS never goes back to {asked}. Set it to \"{live}\"."
+                "The cluster is in {live} mode, and EKS cannot change a cluster back to {asked}. Set authentication_mode to \"{live}\"."
             );
             return Err(Diagnostic::invalid(MODE, detail).into());
         }
@@ -310,10 +320,19 @@ fn warn_of_egress_mode(plan: &mut Plan<'_>) {
         return;
     }
     let detail = format!(
-        "The mode becomes {mode}. Only a new cluster can go back from {CUSTOMER_ROUTED} to {AWS_MANAGED}.\n\nThe control plane will reach OIDC providers and webhooks outside the cluster only through its subnets. eksward examines its security groups. Check the subnets' routes and network ACLs, and that the VPC's DHCP options have AmazonProvidedDNS."
+        "control_plane_egress_mode becomes {mode}. To go back from {CUSTOMER_ROUTED} to \
+         {AWS_MANAGED}, you would have to replace the cluster.\n\n\
+         The control plane will reach OIDC providers and webhooks outside the cluster only \
+         through the cluster's subnets. eksward checks only the control plane's security groups. \
+         Check the subnets' routes and network ACLs yourself, and check that the VPC's DHCP \
+         options include AmazonProvidedDNS."
     );
     plan.diagnostics.push(
-        Diagnostic::warning("The control plane's egress mode is one-way", detail).at(EGRESS_MODE),
+        Diagnostic::warning(
+            "The change of the control plane's egress mode cannot be undone",
+            detail,
+        )
+        .at(EGRESS_MODE),
     );
 }
 
@@ -332,7 +351,8 @@ fn warn_of_removed_remote_networks(plan: &mut Plan<'_>) {
     }
     if !removed.is_empty() {
         let detail = format!(
-            "The control plane will no longer reach all of:{}\n\neksward cannot see whether hybrid nodes or their pods still run there.",
+            "The control plane will no longer reach some or all addresses in these ranges:{}\n\n\
+             eksward cannot see whether hybrid nodes or their pods still use those addresses.",
             bullets(removed)
         );
         plan.diagnostics

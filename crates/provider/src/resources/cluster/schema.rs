@@ -45,7 +45,7 @@ pub fn schema() -> Schema {
         Attribute::computed(name, Type::String, description)
     };
     let attributes = [
-        Attribute::required("name", Type::String, "Its name.")
+        Attribute::required("name", Type::String, "The cluster's name.")
             .checked(check_cluster_name)
             .replaces(),
         Attribute::required(
@@ -58,38 +58,38 @@ pub fn schema() -> Schema {
         Attribute::optional_computed(
             "version",
             Type::String,
-            "The Kubernetes version. It moves one minor version an apply.",
+            "The Kubernetes version. Each apply can change the version by only one minor version.",
         )
         .checked(check_version),
         Attribute::optional(
             "force_update_version",
             Type::Bool,
-            "Upgrade despite EKS's readiness findings.",
+            "Upgrade even if EKS's upgrade readiness checks report problems.",
         )
         .state_only(),
         Attribute::optional(
             "allow_replacement",
             Type::Bool,
-            "Lets a plan destroy the cluster and create it anew.",
+            "Allow a plan to destroy the cluster and create a new one.",
         )
         .state_only(),
         Attribute::optional(
             "allow_disruption",
             Type::Bool,
-            "Change `vpc_config` even when that closes a path which the cluster needs.",
+            "Change `vpc_config` even if the change closes a network path that the cluster needs.",
         )
         .state_only(),
         Attribute::optional(
             "bootstrap_self_managed_addons",
             Type::Bool,
-            "Install the VPC CNI, kube-proxy and CoreDNS. A cluster that is created in Auto Mode takes only false, and defaults to that.",
+            "Install the VPC CNI, kube-proxy and CoreDNS. For a cluster that is created in Auto Mode, this defaults to false and must be false.",
         )
         .default_to(true)
         .creation_only(),
         Attribute::optional_computed(
             "deletion_protection",
             Type::Bool,
-            "EKS refuses to delete the cluster while this is on.",
+            "EKS refuses to delete the cluster while this is true.",
         ),
         Attribute::optional(
             "enabled_cluster_log_types",
@@ -99,17 +99,17 @@ pub fn schema() -> Schema {
         .one_of(LogType::values())
         .default_empty(),
         region(),
-        reported("id", "Its name."),
-        reported("arn", "Its ARN."),
+        reported("id", "The cluster's name."),
+        reported("arn", "The cluster's ARN."),
         reported("cluster_id", "The id of a local cluster on an Outpost."),
         reported(
             "cluster_security_group_id",
-            "The security group that EKS created for it.",
+            "The security group that EKS created for the cluster.",
         ),
-        reported("created_at", "When it was created, in RFC 3339."),
+        reported("created_at", "When the cluster was created, in RFC 3339."),
         reported("endpoint", "The URL of the Kubernetes API."),
         reported("platform_version", "The EKS platform version."),
-        reported("status", "Its status, such as `ACTIVE`."),
+        reported("status", "The cluster's status, such as `ACTIVE`."),
         Attribute::computed(
             "certificate_authority",
             list_of("data", Type::String),
@@ -118,7 +118,7 @@ pub fn schema() -> Schema {
         Attribute::computed(
             "identity",
             list_of("oidc", list_of("issuer", Type::String)),
-            "The OIDC issuer of its service accounts.",
+            "The OIDC issuer of the cluster's service accounts.",
         ),
     ];
     let block = Block::new(
@@ -160,7 +160,7 @@ fn auto_mode_flag() -> Attribute {
     Attribute::optional_computed(
         "enabled",
         Type::Bool,
-        "Compute, load balancing and block storage go on and off together.",
+        "Whether this part of Auto Mode is enabled. Compute, load balancing and block storage must all be enabled or all be disabled.",
     )
 }
 
@@ -170,13 +170,13 @@ fn switch(name: &'static str, description: &'static str) -> Nested {
 
 fn vpc_config() -> Block {
     Block::new(
-        "Where the control plane is, and who can reach it.",
+        "The control plane's subnets, security groups and API endpoints.",
         [
-            Attribute::required("subnet_ids", strings(), "Subnets in at least two zones.").checked(check_subnet_id),
+            Attribute::required("subnet_ids", strings(), "Subnets in at least two Availability Zones.").checked(check_subnet_id),
             Attribute::optional(
                 "security_group_ids",
                 strings(),
-                "Further groups for the control plane. Nodes do not get them.",
+                "Additional security groups for the control plane. Nodes do not get these security groups.",
             )
             .checked(check_group_id)
             .default_empty(),
@@ -187,13 +187,15 @@ fn vpc_config() -> Block {
             Attribute::optional_computed(
                 "public_access_cidrs",
                 strings(),
-                "Who may use the public endpoint; a change waits until that is on. EKS starts with `0.0.0.0/0`.",
+                "The CIDR ranges that may reach the public endpoint. A change is not applied while the public endpoint is off. EKS's default is `0.0.0.0/0`.",
             )
             .checked(|text| network(text).map(drop)),
             Attribute::optional_computed(
                 "control_plane_egress_mode",
                 Type::String,
-                "Who routes the control plane's calls to webhooks and OIDC providers. EKS starts with `AWS_MANAGED`, and never goes back to it from `CUSTOMER_ROUTED`.",
+                "How the control plane's calls to webhooks and OIDC providers are routed. EKS's \
+                 default is `AWS_MANAGED`. EKS cannot change a cluster from `CUSTOMER_ROUTED` \
+                 back to `AWS_MANAGED`.",
             )
             .one_of(ControlPlaneEgressModeType::values()),
             Attribute::computed("cluster_security_group_id", Type::String, "The security group that EKS created."),
@@ -204,18 +206,20 @@ fn vpc_config() -> Block {
 
 fn access_config() -> Block {
     Block::new(
-        "How IAM principals get into the cluster.",
+        "How IAM principals authenticate to the cluster.",
         [
             Attribute::optional_computed(
                 "authentication_mode",
                 Type::String,
-                "A minimum: a cluster that is further on shows no change. Raising it is guarded, and it cannot be lowered.",
+                "The minimum authentication mode. If the cluster is already in a later mode, the \
+                 plan shows no change. eksward refuses to raise the mode unless it can confirm \
+                 that no principal loses access. The mode cannot be lowered.",
             )
             .one_of(AuthMode::NAMES),
             Attribute::optional(
                 "bootstrap_cluster_creator_admin_permissions",
                 Type::Bool,
-                "Make the creator an administrator.",
+                "Make the cluster's creator an administrator.",
             )
             .default_to(true)
             .creation_only(),
@@ -259,7 +263,7 @@ fn encryption_config() -> Block {
     .checked(check_key_arn)
     .replaces();
     Block::new(
-        "Encryption with your own key. It can be added in place; removing it replaces the cluster.",
+        "Encryption with your own KMS key. You can add this block to an existing cluster. Removing the block replaces the cluster.",
         [Attribute::required("resources", strings(), "What to encrypt.").one_of(&["secrets"])],
     )
     .nest(Nested::once("provider", Block::new("The key.", [key])).required())
@@ -276,7 +280,7 @@ fn compute_config() -> Block {
             Attribute::optional_computed(
                 "node_role_arn",
                 Type::String,
-                "The role of the built-in pools' nodes. Once set, a change replaces the cluster.",
+                "The IAM role of the nodes in the built-in node pools. Once the role is set, changing it replaces the cluster.",
             )
             .checked(check_role_arn),
         ],
@@ -296,14 +300,14 @@ fn upgrade_policy() -> Block {
         "With `STANDARD`, EKS upgrades the cluster when standard support ends.",
     );
     Block::new(
-        "What happens when the version gets old.",
+        "What happens when standard support for the Kubernetes version ends.",
         [support.one_of(SupportType::values())],
     )
 }
 
 fn zonal_shift_config() -> Block {
     Block::new(
-        "Moving traffic out of an impaired zone.",
+        "Zonal shift, which moves traffic out of an impaired Availability Zone.",
         [Attribute::optional("enabled", Type::Bool, "Allow zonal shifts.").default_to(false)],
     )
 }
@@ -320,10 +324,19 @@ fn remote_network_config() -> Block {
         )
     };
     Block::new("Networks of hybrid nodes.", [])
-        .nest(Nested::once("remote_node_networks", ranges("Where hybrid nodes are.")).required())
         .nest(
-            Nested::once("remote_pod_networks", ranges("Where their pods are."))
-                .when_omitted(Omitted::Defaults),
+            Nested::once(
+                "remote_node_networks",
+                ranges("The networks of the hybrid nodes."),
+            )
+            .required(),
+        )
+        .nest(
+            Nested::once(
+                "remote_pod_networks",
+                ranges("The networks of the pods on hybrid nodes."),
+            )
+            .when_omitted(Omitted::Defaults),
         )
 }
 
@@ -344,7 +357,7 @@ fn outpost_config() -> Block {
     .nest(
         Nested::once(
             "control_plane_placement",
-            Block::new("Where the control plane's instances go.", [group]),
+            Block::new("The placement of the control plane's instances.", [group]),
         )
         .replaces(),
     )
@@ -355,7 +368,7 @@ fn network(text: &str) -> Result<IpNet, String> {
     match parse_cidr(text).map_err(|problem| problem.0)? {
         range if range.to_string() == text => Ok(range),
         range => Err(format!(
-            "{text:?} is not the usual form of its range. Use \"{range}\"."
+            "{text:?} is not the canonical form of this CIDR range. Use \"{range}\"."
         )),
     }
 }

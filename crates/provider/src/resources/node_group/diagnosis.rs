@@ -49,7 +49,7 @@ async fn closed_paths(aws: &Aws, cluster: &str, group: &Nodegroup) -> Option<Str
 fn describe(diagnosis: &JoinDiagnosis) -> String {
     let mut text = String::new();
     if !diagnosis.missing_rules.is_empty() {
-        text += "\n\nThese paths are closed:";
+        text += "\n\nSecurity groups block these network paths:";
     }
     for MissingRule {
         description,
@@ -61,11 +61,13 @@ fn describe(diagnosis: &JoinDiagnosis) -> String {
         text += &format!("\n- {description}: no {direction} rule allows it. Add to {group}: {hcl}");
     }
     if diagnosis.may_be_shut_out_of_public_endpoint {
-        text += "\n\nThe path from nodes to API goes through the public endpoint, so public_access_cidrs must hold the \
-                 nodes' public or NAT addresses. Add them, or set endpoint_private_access = true.";
+        text += "\n\n\
+                 The nodes reach the Kubernetes API through the public endpoint, so \
+                 public_access_cidrs must include the nodes' public or NAT addresses. Add those \
+                 addresses, or set endpoint_private_access = true.";
     }
     if text.is_empty() {
-        text += "\n\nNo security group is known to close a path that joining needs. Routes and network ACLs were not examined.";
+        text += "\n\neksward found no security group that blocks the traffic that nodes need to join the cluster. Routes and network ACLs were not examined.";
     }
     text
 }

@@ -41,7 +41,10 @@ pub async fn check_plan(plan: &mut Plan<'_>) -> Result<()> {
         .iter()
         .all(|name| next.get(name).is_wholly_known());
     if !is_known {
-        tracing::info!(node_group = name, "the path guard waits for the apply");
+        tracing::info!(
+            node_group = name,
+            "the path guard cannot run yet, because some values are not known until apply"
+        );
         warn_if_never_judged(plan);
         return Ok(());
     }
@@ -60,10 +63,12 @@ fn warn_if_never_judged(plan: &mut Plan<'_>) {
         return;
     }
     let summary = format!(
-        "Cannot check the paths of the node group that replaces {:?}",
+        "Cannot check the network paths of the node group that replaces {:?}",
         text(plan.prior, "node_group_name")
     );
-    let detail = "Its launch template or subnets are not known until apply. To have them checked, create those first, or use node_group_name_prefix with create_before_destroy.";
+    let detail = "The new node group's launch template or subnets are not known until apply. To \
+                  have eksward check the network paths, create the launch template and subnets in \
+                  an earlier apply, or use node_group_name_prefix with create_before_destroy.";
     plan.diagnostics.push(Diagnostic::warning(summary, detail));
 }
 
@@ -104,7 +109,10 @@ pub async fn check(
     if !certain.is_empty() {
         tracing::info!(node_group = name, "the path guard refuses the change");
         let detail = format!(
-            "With their new security groups or subnets, the nodes would lose:{certain}\n\nAdd those rules first, in an apply of their own, or keep the security groups that the nodes have. To go ahead anyway, set allow_disruption = true."
+            "With their new security groups or subnets, the nodes would lose these network \
+             paths:{certain}\n\n\
+             Add the missing rules first, in a separate apply, or keep the nodes' current \
+             security groups. To go ahead anyway, set allow_disruption = true."
         );
         let summary = format!("This change to node group {name:?} would break a live cluster");
         return Err(Diagnostic::error(summary, detail).at(attribute).into());
@@ -115,14 +123,17 @@ pub async fn check(
         "the path guard allows the change"
     );
     if !possible.is_empty() {
-        let summary = format!("This change to node group {name:?} may close a path that it needs");
-        let detail = format!("It is undetermined whether these stay open:{possible}");
+        let summary = format!(
+            "This change to node group {name:?} may close a network path that the nodes need"
+        );
+        let detail =
+            format!("eksward cannot tell whether these network paths stay open:{possible}");
         diagnostics.push(Diagnostic::warning(summary, detail).at(attribute));
     }
     if !found.unread.is_empty() {
         let summary = format!("Cannot fully check the change to node group {name:?}");
         let detail = format!(
-            "It is undetermined whether its nodes keep their paths, because:{}",
+            "eksward cannot tell whether the nodes keep their network paths, because:{}",
             bullets(&found.unread)
         );
         diagnostics.push(Diagnostic::warning(summary, detail).at(attribute));

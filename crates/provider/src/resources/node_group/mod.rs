@@ -261,7 +261,9 @@ async fn describe(call: &mut Call<'_>, group: &Nodegroup, stored: &Value) -> Res
             );
             None
         }
-        Ok(Err(unknown)) => Some(format!("That is because {unknown}.")),
+        Ok(Err(unknown)) => Some(format!(
+            "eksward cannot read the security groups, because {unknown}."
+        )),
         Err(error) if error.is_denied() => Some(error.to_string()),
         Err(error) => return Err(error.into()),
     };

@@ -56,9 +56,11 @@ pub async fn check_creation(plan: &mut Plan<'_>, run: &PlannedNames) -> Result<(
     };
     match outcome {
         Err(Failure::Aws(error)) if error.is_denied() => {
-            let summary = format!("Cannot look for this node group in cluster {cluster:?}");
+            let summary = format!(
+                "Cannot check whether this node group already exists in cluster {cluster:?}"
+            );
             let detail = format!(
-                "{error}\nIf the resource only has a new address, add a moved block, or its nodes are deleted."
+                "{error}\nIf you only changed the resource's address, add a moved block. Without the moved block, the apply deletes the existing nodes."
             );
             plan.diagnostics.push(Diagnostic::warning(summary, detail));
             Ok(())
@@ -75,13 +77,16 @@ async fn refuse_taken_name(aws: &Aws, cluster: &str, name: &str) -> Result<()> {
     }
     tracing::info!(
         node_group = name,
-        "the plan is refused, because a working node group has the name"
+        "the plan is refused, because a working node group already has this name"
     );
     let detail = format!(
-        "If its resource only has a new address, this plan would delete its nodes. Add:\n\n{MOVED_BLOCK}\n\n\
-         If no resource holds it: {}\n\
-         If this resource holds it and is tainted, run: tofu untaint ADDRESS. To replace it after that, plan with -replace=ADDRESS. \
-         Under create_before_destroy, a replacement needs another name, or node_group_name_prefix.",
+        "If you only changed the resource's address, this plan would delete the existing nodes. \
+         To keep them, add:\n\n\
+         {MOVED_BLOCK}\n\n\
+         The node group may instead be missing from the state. {}\n\n\
+         If this resource already manages the node group and is tainted, run: tofu untaint \
+         ADDRESS. To replace the node group after that, plan with -replace=ADDRESS. With \
+         create_before_destroy, the replacement needs a different name or node_group_name_prefix.",
         import_advice(aws, &format!("{cluster}:{name}"))
     );
     let summary = format!("Node group {name:?} already exists in cluster {cluster:?}");
@@ -109,9 +114,14 @@ async fn check_prefix(
         // does not fit it.
         if fits(group, &plan.planned) {
             let detail = format!(
-                "Its settings are the same too. If its resource only has a new address, add:\n\n{MOVED_BLOCK}\n\n\
-                 If no resource holds it, an earlier run ended before it saved the name, and this plan adds a second. {}\n\
-                 If you asked to replace it, or mean to have both, nothing is wrong.",
+                "The existing node group also has the same settings as this resource. If you only \
+                 changed the resource's address, add:\n\n\
+                 {MOVED_BLOCK}\n\n\
+                 If no resource manages the existing node group, an earlier run ended before it \
+                 saved that node group in the state. This plan would then create a duplicate. \
+                 {}\n\n\
+                 If you asked to replace the node group, or you want both node groups, ignore \
+                 this warning.",
                 import_advice(aws, &format!("{cluster}:{name}"))
             );
             let summary = format!("{name:?} already has the prefix {prefix:?}");
@@ -189,14 +199,18 @@ impl PlannedNames {
         };
         tracing::info!(
             node_group = name,
-            "the plan is refused, because it deletes a node group and creates one with its prefix"
+            "the plan is refused, because it deletes a node group and creates another with the same name prefix"
         );
         let detail = format!(
-            "The old nodes may go before the new ones exist. If the resource only has a new address, add:\n\n{MOVED_BLOCK}\n\n\
-             Otherwise add the new node group in one apply, and remove the old one in a second. To go ahead anyway, set allow_disruption = true on the new one."
+            "The old nodes may be deleted before the new nodes exist. If you only changed the \
+             resource's address, add:\n\n\
+             {MOVED_BLOCK}\n\n\
+             Otherwise add the new node group in one apply, and remove the old node group in a \
+             second apply. To go ahead anyway, set allow_disruption = true on the new node group."
         );
-        let summary =
-            format!("This plan deletes node group {name:?} and creates another with its prefix");
+        let summary = format!(
+            "This plan deletes node group {name:?} and creates another with the same name prefix"
+        );
         Err(Diagnostic::error(summary, detail).into())
     }
 }

@@ -49,7 +49,7 @@ pub fn validate(config: &Value, diagnostics: &mut Diagnostics) {
     {
         diagnostics.push(Diagnostic::invalid(
             "subnet_ids",
-            "It is empty. Name at least one subnet.",
+            "The list is empty. Add at least one subnet.",
         ));
     }
 }

@@ -40,56 +40,58 @@ pub fn schema() -> Schema {
         Attribute::required("node_role_arn", Type::String, "The IAM role of the nodes.")
             .checked(check_role_arn)
             .replaces(),
-        Attribute::required("subnet_ids", strings(), "Where the nodes go.")
+        Attribute::required("subnet_ids", strings(), "The subnets of the nodes.")
             .checked(check_subnet_id)
             .replaces(),
-        chosen("node_group_name", "Its name. Default: a generated one.")
+        chosen("node_group_name", "The node group's name. If omitted, a name is generated.")
             .checked(|name| check_eks_name(name, LONGEST_NAME))
             .replaces(),
-        chosen("node_group_name_prefix", "The start of a generated name.")
+        chosen("node_group_name_prefix", "The prefix of a generated name.")
             .checked(|name| check_eks_name(name, LONGEST_NAME - NAME_SUFFIX_LENGTH))
             .replaces(),
         chosen("ami_type", "The kind of machine image.")
             .one_of(AmiTypes::values())
             .replaces(),
-        chosen("capacity_type", "How the instances are bought.")
+        chosen("capacity_type", "The purchase option of the instances.")
             .one_of(CapacityTypes::values())
             .replaces(),
         Attribute::optional_computed(
             "disk_size",
             Type::Number,
-            "The root disk in GiB. With a launch template, set it there.",
+            "The size of the root disk, in GiB. If you use a launch template, set the size in the launch template.",
         )
         .within(1..=i32::MAX)
         .replaces(),
         Attribute::optional_computed(
             "instance_types",
             Type::list(Type::String),
-            "Instance types, here or in the launch template.",
+            "The instance types. Set them either here or in the launch template.",
         )
         .replaces(),
         chosen(
             "version",
-            "The Kubernetes version. A new group starts at the cluster's.",
+            "The Kubernetes version. By default, a new node group gets the cluster's version.",
         )
         .checked(check_version),
-        chosen("release_version", "The release of the machine image. Without `version`, a release for a later Kubernetes version upgrades the nodes."),
+        chosen("release_version", "The release of the machine image. If `version` is omitted, a release for a later Kubernetes version upgrades the nodes."),
         Attribute::optional(
             "force_update_version",
             Type::Bool,
-            "Replace nodes even when a disruption budget stops their pods from draining.",
+            "Replace nodes even when a pod disruption budget stops their pods from draining.",
         )
         .state_only(),
         Attribute::optional(
             "allow_disruption",
             Type::Bool,
-            "Change the nodes even when they would lose a path that they need.",
+            "Change the nodes even when they would lose a network path that they need.",
         )
         .state_only(),
         Attribute::optional(
             INHERIT_SIZE,
             Type::Bool,
-            "Start with no fewer nodes than the newest working node group with the same `node_group_name_prefix` has, up to `max_size`.",
+            "Create the node group with at least as many nodes as the node group that it \
+             replaces, up to `max_size`. eksward takes the size from the newest working node \
+             group with the same `node_group_name_prefix`.",
         )
         .creation_only(),
         Attribute::optional(
@@ -98,11 +100,13 @@ pub fn schema() -> Schema {
             "Kubernetes labels of the nodes.",
         )
         .default_empty(),
-        Attribute::computed("resources", resources, "What EKS created for it."),
+        Attribute::computed("resources", resources, "The AWS resources that EKS created for the node group."),
         Attribute::computed(
             "security_group_ids",
             strings(),
-            "The groups that its nodes carry: the launch template's if it names any, and otherwise the cluster's own and the one for remote access.",
+            "The security groups of the nodes. If the launch template lists security groups, the \
+             nodes have those. Otherwise the nodes have the cluster security group, and the \
+             remote access security group if there is one.",
         ),
     ];
     let block = Block::new(
@@ -136,9 +140,9 @@ fn scaling_config() -> Block {
     Block::new(
         "The number of nodes.",
         [
-            Attribute::required("min_size", Type::Number, "The fewest.").within(0..=i32::MAX),
-            Attribute::required("max_size", Type::Number, "The most.").within(1..=i32::MAX),
-            Attribute::optional_computed("desired_size", Type::Number, "Leave it out to let an autoscaler own it. It then starts at `min_size`, and is clamped when the bounds move.").within(0..=i32::MAX),
+            Attribute::required("min_size", Type::Number, "The minimum number of nodes.").within(0..=i32::MAX),
+            Attribute::required("max_size", Type::Number, "The maximum number of nodes.").within(1..=i32::MAX),
+            Attribute::optional_computed("desired_size", Type::Number, "The desired number of nodes. Omit this to let an autoscaler control the size. The node group then starts at `min_size`, and eksward changes the size only to keep it within a new `min_size` or `max_size`.").within(0..=i32::MAX),
         ],
     )
 }
@@ -147,12 +151,12 @@ fn launch_template() -> Block {
     Block::new(
         "A launch template, by id or by name.",
         [
-            Attribute::optional_computed("id", Type::String, "Its id.").replaces(),
-            Attribute::optional_computed("name", Type::String, "Its name.").replaces(),
+            Attribute::optional_computed("id", Type::String, "The launch template's id.").replaces(),
+            Attribute::optional_computed("name", Type::String, "The launch template's name.").replaces(),
             Attribute::required(
                 "version",
                 Type::String,
-                "A version number, `$Latest` or `$Default`. A change rolls the nodes.",
+                "A version number, `$Latest` or `$Default`. A change replaces the nodes in a rolling update.",
             )
             .checked(check_template_version),
         ],
@@ -166,20 +170,20 @@ fn check_template_version(text: &str) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!(
-            "{text:?} is no version. Use a number, \"$Latest\" or \"$Default\"."
+            "{text:?} is not a launch template version. Use a number, \"$Latest\" or \"$Default\"."
         ))
     }
 }
 
 fn remote_access() -> Block {
     Block::new(
-        "SSH to the nodes.",
+        "SSH access to the nodes.",
         [
             Attribute::optional("ec2_ssh_key", Type::String, "An EC2 key pair.").replaces(),
             Attribute::optional(
                 "source_security_group_ids",
                 strings(),
-                "Who may connect. With none, EKS opens SSH to `0.0.0.0/0`.",
+                "The security groups that may connect over SSH. If the list is empty, EKS opens SSH to `0.0.0.0/0`.",
             )
             .checked(check_group_id)
             .default_empty()
@@ -192,9 +196,9 @@ fn taint() -> Block {
     Block::new(
         "A Kubernetes taint of the nodes.",
         [
-            Attribute::required("key", Type::String, "Its key."),
-            Attribute::optional("value", Type::String, "Its value."),
-            Attribute::required("effect", Type::String, "Its effect.")
+            Attribute::required("key", Type::String, "The taint's key."),
+            Attribute::optional("value", Type::String, "The taint's value."),
+            Attribute::required("effect", Type::String, "The taint's effect.")
                 .one_of(TaintEffect::values()),
         ],
     )
@@ -202,9 +206,13 @@ fn taint() -> Block {
 
 fn update_config() -> Block {
     Block::new(
-        "How nodes are rolled.",
+        "How nodes are replaced during a rolling update.",
         [
-            count("max_unavailable", "How many may be down at once.").within(1..=100),
+            count(
+                "max_unavailable",
+                "How many nodes may be unavailable at once.",
+            )
+            .within(1..=100),
             percentage("max_unavailable_percentage"),
             Attribute::optional_computed(
                 "update_strategy",
@@ -218,36 +226,45 @@ fn update_config() -> Block {
 
 fn repair_config() -> Block {
     let overrides = Block::new(
-        "What to do about one kind of fault.",
+        "Overrides the repair action for one node condition and reason.",
         [
             Attribute::required(
                 "node_monitoring_condition",
                 Type::String,
                 "The node condition.",
             ),
-            Attribute::required("node_unhealthy_reason", Type::String, "Its reason."),
+            Attribute::required(
+                "node_unhealthy_reason",
+                Type::String,
+                "The reason that the node condition reports.",
+            ),
             Attribute::required(
                 "min_repair_wait_time_mins",
                 Type::Number,
-                "Minutes to wait first.",
+                "Minutes to wait before the repair.",
             )
             .within(1..=i32::MAX),
-            Attribute::required("repair_action", Type::String, "What to do.")
+            Attribute::required("repair_action", Type::String, "The repair action.")
                 .one_of(RepairAction::values()),
         ],
     );
     Block::new(
         "Automatic repair of unhealthy nodes.",
         [
-            Attribute::optional("enabled", Type::Bool, "Repair them.").default_to(false),
+            Attribute::optional(
+                "enabled",
+                Type::Bool,
+                "Repair unhealthy nodes automatically.",
+            )
+            .default_to(false),
             count(
                 "max_parallel_nodes_repaired_count",
-                "How many are repaired at once.",
+                "How many nodes are repaired at once.",
             ),
             percentage("max_parallel_nodes_repaired_percentage"),
             count(
                 "max_unhealthy_node_threshold_count",
-                "Repairs stop when more than this many are unhealthy.",
+                "Repairs stop when more than this many nodes are unhealthy.",
             ),
             percentage("max_unhealthy_node_threshold_percentage"),
         ],

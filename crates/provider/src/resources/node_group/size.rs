@@ -40,27 +40,38 @@ pub fn describe_replacement(plan: &mut Plan<'_>) {
             .any(|path| plan.changes(path));
     let fewer = |start: &str| {
         Diagnostic::warning(
-            format!("The node group that replaces {name:?} will not start with its {live} nodes"),
             format!(
-                "It starts at {start}. To keep the capacity, set desired_size = {live} in this change, with a max_size that allows it."
+                "The node group that replaces {name:?} will not start with the current {live} nodes"
+            ),
+            format!(
+                "The new node group starts at {start}. To keep the capacity, set desired_size = {live} in this change, and make max_size at least {live}."
             ),
         )
     };
     plan.diagnostics.extend(match config.at(DESIRED).as_i32() {
         _ if inherits && live > most => Some(fewer(&format!("max_size, which is {most}"))),
         Some(_) if inherits => Some(Diagnostic::warning(
-            format!("The node group that replaces {name:?} inherits its size"),
+            format!("The node group that replaces {name:?} inherits the current size"),
             format!(
-                "The plan shows the configured desired_size, but the new node group starts with no fewer nodes than the old one has at apply. That is {live} now."
+                "The plan shows the configured desired_size. However, the new node group starts \
+                 with at least as many nodes as the old node group has during the apply. The old \
+                 node group has {live} nodes now."
             ),
         )),
         None if inherits => None,
         None => Some(fewer(&format!("min_size, which is {least}"))),
-        Some(desired) if desired < live => Some(fewer(&format!("desired_size, which is {desired}"))),
+        Some(desired) if desired < live => {
+            Some(fewer(&format!("desired_size, which is {desired}")))
+        }
         Some(desired) if desired == live && asks_to_inherit => Some(Diagnostic::warning(
-            format!("The node group that replaces {name:?} will not inherit its {live} nodes"),
             format!(
-                "It has another name, so it starts at the configured desired_size, or else at min_size. To keep the capacity, set desired_size = {live} in this change."
+                "The node group that replaces {name:?} will not inherit the current {live} nodes"
+            ),
+            format!(
+                "inherit_desired_size works only if node_group_name_prefix is set, and the \
+                 prefix, cluster and region stay the same. The new node group starts at the \
+                 configured desired_size, or at min_size if desired_size is omitted. To keep the \
+                 capacity, set desired_size = {live} in this change."
             ),
         )),
         Some(_) => None,
@@ -78,6 +89,8 @@ pub fn describe_removal(prior: &Value) -> Option<Diagnostic> {
             "Node group {:?} will be deleted with its {live} nodes",
             text(prior, "node_group_name")
         ),
-        "A node group with another name will not start with that many, unless its desired_size says so. If this one only has a new address or key, add a moved block and keep its name.",
+        "A replacement node group with a different name will not start with that many nodes, \
+         unless you set its desired_size. If you only changed this resource's address or key, add \
+         a moved block and keep the node group's name.",
     ))
 }

@@ -7,20 +7,28 @@ pub const WARM_POOL: &str = "warm_pool_config";
 
 pub fn block() -> Block {
     Block::new(
-        "Instances that have booted and wait outside the node group, so that it grows faster. Removing the block removes them.",
+        "A warm pool of pre-initialized instances, which lets the node group scale out faster. Removing the block deletes the warm pool.",
         [
-            Attribute::optional("min_size", Type::Number, "The fewest that wait.")
-                .within(0..=i32::MAX)
-                .default_to(0),
+            Attribute::optional(
+                "min_size",
+                Type::Number,
+                "The minimum number of instances in the warm pool.",
+            )
+            .within(0..=i32::MAX)
+            .default_to(0),
             Attribute::optional_computed(
                 "max_group_prepared_capacity",
                 Type::Number,
-                "The most instances in the node group and its warm pool together.",
+                "The maximum number of instances in the node group and its warm pool together.",
             )
             .within(-1..=i32::MAX),
-            Attribute::optional("pool_state", Type::String, "The state in which they wait.")
-                .one_of(WarmPoolState::values())
-                .default_to(WarmPoolState::Stopped.as_str()),
+            Attribute::optional(
+                "pool_state",
+                Type::String,
+                "The state of the instances in the warm pool.",
+            )
+            .one_of(WarmPoolState::values())
+            .default_to(WarmPoolState::Stopped.as_str()),
             Attribute::optional(
                 "reuse_on_scale_in",
                 Type::Bool,

@@ -90,10 +90,14 @@ impl Dependents {
         };
         let lines = self.interfaces.iter().map(interface).collect::<String>() + &self.rule_lines();
         if lines.is_empty() {
-            return "EC2 says that something depends on it, but shows no interface or rule in this account. Look for VPC associations and for references from peered VPCs.".to_owned();
+            return "EC2 says that the security group is still in use, but lists no network interface or rule in this account that uses it. Look for VPC associations, and for rules in peered VPCs that refer to the security group.".to_owned();
         }
         format!(
-            "It is held by:{lines}\n\nDetach or delete these and run again; eksward removes nothing that is not its own. If this plan also updates what holds the group, give the group lifecycle {{ create_before_destroy = true }}. To wait instead, set timeouts.delete."
+            "The security group is still used by:{lines}\n\n\
+             Detach or delete these, and run again. eksward does not remove what it does not \
+             manage. If this plan also updates the resource that uses the security group, add \
+             lifecycle {{ create_before_destroy = true }} to the security group. To wait longer \
+             instead, set timeouts.delete."
         )
     }
 }
@@ -138,15 +142,20 @@ pub async fn delete_group(
         }
     };
     let outcome = aws
-        .wait_for("the group to come free", wait.deadline, attempt)
+        .wait_for(
+            "the security group to be no longer in use",
+            wait.deadline,
+            attempt,
+        )
         .await;
     let revoked = revoked.into_inner().unwrap_or_else(PoisonError::into_inner);
     if !revoked.is_empty() {
         let detail = format!(
-            "The group had no members left, so these rules of eksward's sets admitted nothing:{revoked}"
+            "No network interface used the security group any more, so these rules allowed no \
+             traffic. eksward_security_group_rules resources had managed them:{revoked}"
         );
         call.diagnostics.push(Diagnostic::warning(
-            format!("Revoked the rules that named {group}"),
+            format!("Revoked the rules that referred to {group}"),
             detail,
         ));
     }

@@ -25,7 +25,7 @@ fn check_text(text: &str) -> std::result::Result<(), String> {
     check_description(text).map_err(|problem| problem.0)?;
     if text.is_empty() || text.trim() != text {
         return Err(
-            "It is empty, or starts or ends with a space. Give some text and trim it.".to_owned(),
+            "The value is empty, or starts or ends with a space. Use text with no space at either end.".to_owned(),
         );
     }
     Ok(())
@@ -34,7 +34,7 @@ fn check_text(text: &str) -> std::result::Result<(), String> {
 fn check_name(name: &str) -> std::result::Result<(), String> {
     if name.to_lowercase().starts_with("sg-") {
         return Err(format!(
-            "{name:?} starts with \"sg-\", which EC2 keeps for ids. Choose another start."
+            "{name:?} starts with \"sg-\", which EC2 reserves for security group ids. Choose a name that starts differently."
         ));
     }
     check_text(name)
@@ -69,7 +69,7 @@ fn adoption_advice(aws: &Aws, group: &aws::SecurityGroup) -> String {
         .into_iter()
         .any(|family| group.rules.contains(&Rule::open_egress(family)))
     {
-        advice += "\nIt allows all egress, and an import keeps that. To close it, give it a rule set with exclusive = [\"egress\"].";
+        advice += "\nThe existing security group allows all egress, and an import keeps that rule. To remove the rule, add an eksward_security_group_rules resource with exclusive = [\"egress\"].";
     }
     advice
 }
@@ -91,22 +91,22 @@ impl Resource for SecurityGroup {
         let attributes = [
             chosen(
                 "name",
-                "Its name, unique in the VPC. Default: a generated one.",
+                "The security group's name, which must be unique in the VPC. If omitted, a name is generated.",
             )
             .checked(check_name),
-            chosen("name_prefix", "The start of a generated name.").checked(check_prefix),
+            chosen("name_prefix", "The prefix of a generated name.").checked(check_prefix),
             chosen(
                 "description",
-                "Its description. A new group without one gets `Managed by Terraform`.",
+                "The security group's description. If omitted, a new security group gets `Managed by Terraform`.",
             )
             .checked(check_text),
-            chosen("vpc_id", "Its VPC. Default: the region's default VPC.").checked(check_vpc_id),
+            chosen("vpc_id", "The security group's VPC. Default: the region's default VPC.").checked(check_vpc_id),
             region(),
-            Attribute::computed("id", Type::String, "Its id."),
-            Attribute::computed("arn", Type::String, "Its ARN."),
-            Attribute::computed("owner_id", Type::String, "The account that owns it."),
+            Attribute::computed("id", Type::String, "The security group's id."),
+            Attribute::computed("arn", Type::String, "The security group's ARN."),
+            Attribute::computed("owner_id", Type::String, "The account that owns the security group."),
         ];
-        let description = "A security group that starts with no rules at all, not even the default egress. Give it rules with `eksward_security_group_rules`.";
+        let description = "A security group that starts with no rules at all, not even the default egress rule. Add rules with `eksward_security_group_rules`.";
         let block = Block::new(
             description,
             attributes.into_iter().chain(tags::attributes()),
@@ -182,9 +182,11 @@ impl Resource for SecurityGroup {
         call.created_id = Some(id.0.clone());
         aws.revoke_default_egress(&id).await?;
         Ok(attributes(
-            aws.wait_for("the group to show", CREATE.start(planned), || {
-                aws.find_group(&id)
-            })
+            aws.wait_for(
+                "EC2 to list the new security group",
+                CREATE.start(planned),
+                || aws.find_group(&id),
+            )
             .await?,
         ))
     }

@@ -240,7 +240,7 @@ impl Run<'_> {
     fn writes_not_shown(&self, observed: &Observed) -> Failure {
         let lines = bullets(self.change.set.drift(&observed.access));
         Error::Failed(format!(
-            "EKS does not show what was just written, so nothing further was done. Apply again.{lines}"
+            "EKS does not show the changes that eksward just made, so eksward stopped before the next step. Apply again.{lines}"
         ))
         .into()
     }

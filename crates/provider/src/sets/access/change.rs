@@ -164,7 +164,9 @@ impl AccessChange<'_> {
         match self.aws.live_rbac(&observed.cluster).await {
             Ok(rbac) => facts.bindings = rbac.admin_bindings(),
             Err(KubernetesError::Aws(error)) => return Err(error),
-            Err(error) => tracing::info!("RBAC makes no administrator here, because {error}"),
+            Err(error) => {
+                tracing::info!("administrators through RBAC are not counted, because {error}")
+            }
         }
         if !facts.bindings.is_empty() {
             let entries = observed.access.entries.iter();
@@ -224,12 +226,12 @@ impl AccessChange<'_> {
             .map(|read| read.in_partition(partition_of_region(self.aws.region())));
         Ok(match aws_auth.as_ref().map(AwsAuth::voided) {
             Err(error) => AwsAuthRead::Unreadable(format!(
-                "{why_not_live}, and aws_auth is unusable: {error}"
+                "{why_not_live}, and the aws_auth argument cannot be used: {error}"
             )),
             // A syntax error in the user's copy does not show that the live ConfigMap has one, so
             // its mappings may still work.
             Ok([voided, ..]) => AwsAuthRead::Unreadable(format!(
-                "{why_not_live}, and in aws_auth {} has a syntax error at line {} ({}), so its rows are not known",
+                "{why_not_live}, and in the aws_auth argument, {} has a syntax error at line {} ({}), so the mappings in that section are not known",
                 voided.section, voided.line, voided.reason
             )),
             Ok([]) => AwsAuthRead::Supplied(aws_auth.unwrap_or_default()),

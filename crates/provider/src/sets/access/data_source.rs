@@ -60,15 +60,15 @@ impl DataSource for AccessListing {
         Block::new(
             "A cluster's authentication mode, and all its access entries with their policies.",
             [
-                Attribute::required(CLUSTER, Type::String, "The cluster.")
+                Attribute::required(CLUSTER, Type::String, "The cluster's name.")
                     .checked(check_cluster_name),
                 region_to_read(),
                 Attribute::computed("id", Type::String, "The cluster's name."),
-                Attribute::computed(MODE, Type::String, "Its mode."),
+                Attribute::computed(MODE, Type::String, "The cluster's authentication mode."),
                 Attribute::computed(
                     "entries",
                     Type::list(entry),
-                    "Its entries, by principal. `set` is the eksward set that owns one, or null.",
+                    "The cluster's access entries, ordered by principal. `set` is the `name` of the `eksward_cluster_access` resource that owns the entry, or null.",
                 ),
             ],
         )

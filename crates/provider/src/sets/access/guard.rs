@@ -23,7 +23,7 @@ pub async fn check(
     let facts: AdministratorFacts = change.administrator_facts(observed, aws_auth).await?;
     let verdict = judge(change, observed, aws_auth_read, &facts, diagnostics);
     tracing::info!(
-        "the guard judged {} steps on {}: {}",
+        "the guard checked {} steps on {}: {}",
         observed.changes.steps().count(),
         change.target(),
         match &verdict {
@@ -53,11 +53,16 @@ fn judge(
             if observed.changes.created().next().is_some() && !change.is_of_new_cluster =>
         {
             let detail = format!(
-                "aws-auth cannot be read: {reason}.\nA new entry overrides any row of the same principal, so these may lose what their rows give:{}\n\nSet aws_auth to the ConfigMap's text to have this checked.",
+                "aws-auth cannot be read: {reason}.\nA new access entry overrides any aws-auth \
+                 mapping for the same principal. These principals may lose permissions that \
+                 aws-auth gives them:{}\n\n\
+                 To have eksward check this, set aws_auth to the text of the ConfigMap.",
                 bullets(observed.changes.created().map(|entry| &entry.principal))
             );
             diagnostics.push(Diagnostic::warning(
-                format!("Cannot compare the new entries of cluster {cluster:?} with aws-auth"),
+                format!(
+                    "Cannot compare the new access entries of cluster {cluster:?} with aws-auth"
+                ),
                 detail,
             ));
         }
@@ -103,7 +108,9 @@ fn judge(
         && is_settled
         && !has_named_administrator(&observed.access, &observed.changes, aws_auth)
     {
-        let detail = "The set is exclusive, so it would delete the entry that EKS makes for the cluster's creator, and no other administrator is known. Declare one.";
+        let detail = "With exclusive = true, this access set would delete the access entry that \
+                      EKS creates for the cluster's creator. eksward knows of no other \
+                      administrator. Add an administrator to the entries argument.";
         return Err(Diagnostic::error(
             format!("This change would cut access to cluster {cluster:?}"),
             detail,
@@ -119,13 +126,13 @@ fn judge(
         }
     };
     warn(
-        "Some may lose access to",
-        "It depends on values that are not known yet, and is checked again before any change:",
+        "Some principals may lose access to",
+        "The result depends on values that are not known yet. eksward checks these again before it changes anything:",
         bullets(possible),
     );
     warn(
-        "As accepted, some lose access to",
-        "accept_access_loss lists these:",
+        "Principals in accept_access_loss will lose access to",
+        "accept_access_loss allows these losses:",
         bullets(intended),
     );
     if leaves_aws_auth {
@@ -137,8 +144,8 @@ fn judge(
             )
         }));
         warn(
-            "Some entries give less than aws-auth did on",
-            "These entries already override their rows, so the step to API takes nothing more:",
+            "Some access entries grant less than their aws-auth mappings on",
+            "These access entries already override their aws-auth mappings, so the switch to API mode takes nothing more away:",
             lines,
         );
         let voided = aws_auth
@@ -146,8 +153,8 @@ fn judge(
             .iter()
             .map(|it| format!("{} (line {}): {}", it.section, it.line, it.reason));
         warn(
-            "Part of aws-auth is void on",
-            "The authenticator discards these sections, so they let nobody in today:",
+            "Part of aws-auth is invalid on",
+            "The authenticator discards these sections, so their mappings give nobody access today:",
             bullets(voided),
         );
     }
@@ -167,7 +174,7 @@ fn judge(
         bullets(unattributed.map(|live| format!("{} ({})", live.entry.principal, live.entry.kind)));
     warn(
         "Nodes may lose access to",
-        "The cluster may have nodes whose role EKS does not report. If it is one of these, they are cut off:",
+        "The cluster may have nodes whose role EKS does not report. Nodes that use one of these roles will lose access:",
         lines,
     );
     Ok(())
@@ -208,7 +215,11 @@ pub fn refuse_demoting_the_creator(
         return Ok(());
     };
     let detail = format!(
-        "{creator} created the cluster, and so has always been an administrator, but the set gives it less. The cluster is now in API_AND_CONFIG_MAP mode, and nobody has lost anything.\n\nGive it AmazonEKSClusterAdminPolicy, or if the loss is intended, set accept_access_loss = [\"{creator}\"]."
+        "{creator} created the cluster, so it has always been an administrator. This access set \
+         would give it fewer permissions. The cluster is now in API_AND_CONFIG_MAP mode, and \
+         nobody has lost access yet.\n\n\
+         Add AmazonEKSClusterAdminPolicy to the creator's access entry. If the loss is intended, \
+         set accept_access_loss = [\"{creator}\"]."
     );
     Err(Diagnostic::error(
         format!(
@@ -228,7 +239,7 @@ pub fn permissions(entry: &AccessEntry) -> String {
         .collect();
     let (name, groups) = (entry.effective_user_name(), Vec::from_iter(&entry.groups));
     format!(
-        "type {}, username {name:?}, groups {groups:?} and policies {policies:?}",
+        "type {}, username {name:?}, Kubernetes groups {groups:?} and policies {policies:?}",
         entry.kind
     )
 }
@@ -236,17 +247,21 @@ pub fn permissions(entry: &AccessEntry) -> String {
 fn refuse_conflicts(change: &AccessChange<'_>, observed: &Observed) -> Result<(), Diagnostic> {
     let lines = bullets(observed.changes.conflicts.iter().map(|live| {
         let whose = match live.owner() {
-            _ if live.is_dead => "is dead".to_owned(),
+            _ if live.is_dead => {
+                "no longer works (its IAM role or user was deleted or recreated)".to_owned()
+            }
             Some(_) if change.set.identity.is_of_namesake(&live.tags) => {
-                "belongs to another set of the same name, and only an import takes it over"
+                "belongs to another set of the same name (only an import can take the entry over)"
                     .to_owned()
             }
             Some(set) => format!("belongs to set {set:?}"),
-            None if observed.access.mode == AuthMode::ConfigMap => "will be made by EKS".to_owned(),
-            None => "was made elsewhere".to_owned(),
+            None if observed.access.mode == AuthMode::ConfigMap => {
+                "will be created by EKS".to_owned()
+            }
+            None => "was created outside this access set".to_owned(),
         };
         format!(
-            "{}: the entry {whose}, with {}",
+            "{}: the access entry {whose}. It has {}",
             live.entry.principal,
             permissions(&live.entry)
         )
@@ -255,11 +270,14 @@ fn refuse_conflicts(change: &AccessChange<'_>, observed: &Observed) -> Result<()
         return Ok(());
     }
     let detail = format!(
-        "These principals have entries with other permissions than the set declares:{lines}\n\nDeclare them as they are, or set adopt_existing = true to take them over and change them."
+        "These principals have access entries whose permissions differ from this access \
+         set:{lines}\n\n\
+         Change the entries argument to match the existing access entries, or set adopt_existing \
+         = true to take them over and change them."
     );
     Err(Diagnostic::error(
         format!(
-            "Cluster {:?} has entries that the set does not own",
+            "Cluster {:?} has access entries that this set does not own",
             change.cluster
         ),
         detail,
@@ -269,7 +287,9 @@ fn refuse_conflicts(change: &AccessChange<'_>, observed: &Observed) -> Result<()
 
 fn pointer_to_access_set(change: &AccessChange<'_>) -> String {
     format!(
-        "Leave this mode as it is, and make the change with an eksward_cluster_access resource, which puts the entries in place first. `eksward migrate --cluster {}` writes one.",
+        "Leave authentication_mode unchanged on this resource. Change the mode with an \
+         eksward_cluster_access resource, which creates the access entries first. `eksward \
+         migrate --cluster {}` writes that resource for you.",
         change.cluster
     )
 }
@@ -278,16 +298,21 @@ fn refuse_blind_step(change: &AccessChange<'_>, reason: &str) -> Diagnostic {
     let ways = match change.requested_by {
         RequestedBy::Cluster => pointer_to_access_set(change),
         RequestedBy::AccessSet => format!(
-            "Run this where the Kubernetes API can be reached, as a principal that may read the ConfigMap. Or save it with\n  {} > aws-auth.yaml\nand set aws_auth = file(\"aws-auth.yaml\").",
+            "Run Terraform or OpenTofu from a machine that can reach the Kubernetes API, as a \
+             principal that may read the ConfigMap. Or save the ConfigMap with\n  {} > \
+             aws-auth.yaml\nand set aws_auth = file(\"aws-auth.yaml\").",
             awsauth::EXPORT_COMMAND
         ),
     };
     let detail = format!(
-        "The step to API cannot be undone, and locks out whoever is only in aws-auth, which cannot be read: {reason}.\n\n{ways}"
+        "The switch to API mode cannot be undone, and it locks out every principal that has only \
+         an aws-auth mapping. eksward cannot check for such principals, because aws-auth cannot \
+         be read: {reason}.\n\n\
+         {ways}"
     );
     Diagnostic::error(
         format!(
-            "Cannot show that API mode is safe for cluster {:?}",
+            "Cannot confirm that API mode is safe for cluster {:?}",
             change.cluster
         ),
         detail,
@@ -303,14 +328,18 @@ fn refuse_losses(change: &AccessChange<'_>, losses: &[Loss]) -> Diagnostic {
     names.dedup();
     let retiring: &str = match losses.iter().any(|loss| matches!(loss, Loss::NodeRole(_))) {
         true => {
-            " If the nodes are being retired, remove them first, and their entry in a second apply."
+            " If the nodes are being retired, remove the nodes first, and remove their access entry in a second apply."
         }
         false => "",
     };
     let ways = match change.requested_by {
         RequestedBy::Cluster => pointer_to_access_set(change),
         RequestedBy::AccessSet => format!(
-            "Give each an entry that keeps its access. If another resource is to make the entry, apply that first and this change in a second apply.{retiring} If the loss is intended, or no entry can express the row, set this for one apply:\n  accept_access_loss = [{}]",
+            "Give each of these principals an access entry that keeps its permissions. If another \
+             resource will create the access entry, apply that resource first and make this \
+             change in a second apply.{retiring} If the loss is intended, or an access entry \
+             cannot express the aws-auth mapping, set this for one apply:\n  accept_access_loss = \
+             [{}]",
             names.join(", ")
         ),
     };

@@ -193,11 +193,13 @@ async fn preview_release(
     let owned = bullets(observed.changes.deleted());
     if !owned.is_empty() {
         let detail = format!(
-            "The set owns the entries of these principals. The last administrator and nodes in use keep theirs, and the mode stays:{owned}"
+            "The authentication mode does not change. The last administrator and the roles of \
+             nodes in use keep their access entries. Apart from those, the access entries of \
+             these principals will be deleted:{owned}"
         );
         diagnostics.push(Diagnostic::warning(
             format!(
-                "Entries of set {:?} will be deleted from cluster {:?}",
+                "Access entries of set {:?} will be deleted from cluster {:?}",
                 change.set.identity.name, change.cluster
             ),
             detail,

@@ -131,7 +131,7 @@ impl fmt::Display for ReasonToStay {
         match self {
             Self::LastAdministrator => f.write_str("the last administrator"),
             Self::NodeRole { used_by } => write!(f, "the role of {used_by}"),
-            Self::NodesMayUseIt => f.write_str("nodes may be using it"),
+            Self::NodesMayUseIt => f.write_str("nodes may be using this role"),
         }
     }
 }

@@ -65,7 +65,7 @@ pub fn access_set(object: &Value) -> (AccessSet, Vec<Diagnostic>) {
 
 fn non_empty(text: &str) -> Result<String, String> {
     if text.is_empty() {
-        Err("It holds an empty name. Remove that element, or use compact().".to_owned())
+        Err("The list contains an empty name. Remove that element, or use compact().".to_owned())
     } else {
         Ok(text.to_owned())
     }
@@ -131,7 +131,9 @@ fn read_entry(name: &str, node: &Node<'_>, set: &mut AccessSet) {
                 .or_insert_with(|| (name.to_owned(), entry.clone()));
             if *kept != entry {
                 let detail = format!(
-                    "entries[{first:?}] is for the same principal, {}, and differs. EKS keeps one entry for each, so merge the two.",
+                    "entries[{first:?}] is for the same principal, {}, but has different \
+                     settings. EKS allows only one access entry for each principal. Merge the two \
+                     entries.",
                     kept.principal
                 );
                 node.field("principal_arn").refuse(detail);
@@ -157,7 +159,7 @@ fn read_policies(node: &Node<'_>) -> BTreeMap<String, Scope> {
         if let (Part::Known(policy), Some(scope)) = (arn.scalar(|text| Ok(text.to_owned())), read_scope(&scope))
             && *policies.entry(policy).or_insert_with(|| scope.clone()) != scope
         {
-            arn.refuse("The entry has this policy twice, and EKS keeps only the last scope. Merge the two.");
+            arn.refuse("The entry has this policy twice, and EKS keeps only the last scope. Merge the two policy associations.");
         }
     }
     policies
@@ -181,7 +183,7 @@ fn read_scope(node: &Node<'_>) -> Option<Scope> {
     let (field, namespaces) = (node.field("namespaces"), names(&node.field("namespaces")));
     if is_cluster? {
         if !namespaces.is_empty() {
-            field.refuse("A cluster scope covers every namespace, whatever this lists. Use type = \"namespace\", or remove the list.");
+            field.refuse("A cluster scope covers every namespace, so this list has no effect. Use type = \"namespace\", or remove the list.");
         }
         return Some(Scope::Cluster);
     }

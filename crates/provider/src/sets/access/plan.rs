@@ -55,7 +55,7 @@ pub async fn check(
     }) {
         let live = observed.access.mode;
         let detail = format!(
-            "The cluster is in {live} mode, and EKS never goes back to {asked}. Set it to \"{live}\", or remove it."
+            "The cluster is in {live} mode, and EKS cannot change a cluster back to {asked}. Set authentication_mode to \"{live}\", or remove the argument."
         );
         return Err(Diagnostic::invalid(MODE, detail).into());
     }
@@ -69,7 +69,7 @@ pub async fn check(
         diagnostics.push(Diagnostic::warning(
             error.summary,
             format!(
-                "{}\nThe apply fails unless that has changed by then.",
+                "{}\nThe apply will fail unless this is fixed before the apply reaches this resource.",
                 error.detail
             ),
         ));
@@ -83,7 +83,7 @@ pub async fn check(
 
     if observed.changes.mode_after != observed.access.mode {
         diagnostics.push(Diagnostic::warning(
-            format!("The mode change of cluster {cluster:?} cannot be undone"),
+            format!("The authentication mode change of cluster {cluster:?} cannot be undone"),
             describe_mode_change(change, &observed),
         ));
     }
@@ -145,11 +145,17 @@ pub async fn warn_if_creator_may_differ(change: &AccessChange<'_>, diagnostics: 
         return;
     }
     let detail = format!(
-        "entries[{name:?}] is for the caller. If the caller creates the cluster, EKS makes an entry for it too, as a plain administrator, unless bootstrap_cluster_creator_admin_permissions is false.\n\nThe set changes that entry if an eksward_cluster makes the cluster in this apply, and if another administrator remains or this one still is one. For any other cluster, set adopt_existing = true."
+        "entries[{name:?}] is for the IAM principal that runs this plan. If that principal \
+         creates the cluster, EKS also creates a default administrator access entry for it, \
+         unless bootstrap_cluster_creator_admin_permissions is false.\n\n\
+         This access set updates EKS's entry only if both of these are true:\n- An \
+         eksward_cluster resource creates the cluster in this apply.\n- The creator stays an \
+         administrator, or the cluster has another administrator.\n\n\
+         If the cluster is created any other way, set adopt_existing = true."
     );
     diagnostics.push(
         Diagnostic::warning(
-            "The set's entry for the cluster's creator differs from EKS's",
+            "The access entry for the cluster's creator differs from the entry that EKS creates",
             detail,
         )
         .at("entries"),
@@ -194,18 +200,18 @@ fn warn_of_adopted_entries(
     };
     let adopted = bullets(entries.iter().filter(is_changed).map(|live| {
         format!(
-            "{}, now with {}",
+            "{}, which now has {}",
             live.entry.principal,
             guard::permissions(&live.entry)
         )
     }));
     if !adopted.is_empty() {
         let detail = format!(
-            "The set takes over these entries, and gives them what it declares instead:{adopted}"
+            "This access set takes over these access entries, and replaces their permissions with the declared permissions:{adopted}"
         );
         diagnostics.push(Diagnostic::warning(
             format!(
-                "Existing entries of cluster {:?} will change",
+                "Existing access entries of cluster {:?} will change",
                 change.cluster
             ),
             detail,
@@ -222,7 +228,7 @@ fn describe_mode_change(change: &AccessChange<'_>, observed: &Observed) -> Strin
         .map(AuthMode::name)
         .collect();
     let mut text = format!(
-        "It goes from {} to {}.",
+        "The mode changes from {} to {}.",
         observed.access.mode,
         modes.join(" and then to ")
     );
@@ -233,11 +239,11 @@ fn describe_mode_change(change: &AccessChange<'_>, observed: &Observed) -> Strin
             .iter()
             .map(|role| format!("{} ({})", role.principal, role.used_by));
         text += &format!(
-            "\n\nEKS will make these entries itself:\n- the cluster's creator, whom it does not name, as an administrator{}",
+            "\n\nEKS itself will create access entries for:\n- the cluster's creator, as an administrator (EKS does not report who the creator is){}",
             bullets(roles)
         );
         if change.set.exclusive {
-            text += "\n\nThe set is exclusive, so it deletes the creator's entry unless it declares it.";
+            text += "\n\nWith exclusive = true, this access set deletes the creator's access entry unless the entries argument includes the creator.";
         }
         if change
             .set
@@ -245,7 +251,7 @@ fn describe_mode_change(change: &AccessChange<'_>, observed: &Observed) -> Strin
             .values()
             .any(|(_, entry)| !entry.is_admin() && !entry.kind.is_node())
         {
-            text += "\n\nIf the set gives the creator less than administration, the apply stops after the first step.";
+            text += "\n\nIf the entries argument includes the creator without administrator permissions, the apply stops after the switch to API_AND_CONFIG_MAP.";
         }
     }
     text
@@ -253,9 +259,9 @@ fn describe_mode_change(change: &AccessChange<'_>, observed: &Observed) -> Strin
 
 fn removals(observed: &Observed) -> String {
     let in_words = |step: &AccessStep| match step {
-        AccessStep::Delete(principal) => Some(format!("the entry of {principal}")),
+        AccessStep::Delete(principal) => Some(format!("the access entry of {principal}")),
         AccessStep::Recreate { old, new } => Some(format!(
-            "the entry of {old}, which is made again as {}",
+            "the access entry of {old}, which is recreated with type {}",
             new.kind
         )),
         AccessStep::Disassociate { principal, policy } => {
@@ -276,7 +282,7 @@ fn removals(observed: &Observed) -> String {
                 .entry
                 .groups;
             Some(format!(
-                "the groups {:?} from {}",
+                "the Kubernetes groups {:?} from {}",
                 Vec::from_iter(had.difference(&entry.groups)),
                 entry.principal
             ))
@@ -292,20 +298,20 @@ fn removals(observed: &Observed) -> String {
         .delete_unless_pending
         .iter()
         .map(|principal| {
-            format!("the entry of {principal}, unless a value that is not known yet declares it")
+            format!("the access entry of {principal}, unless entries turns out to include this principal (some values are not known yet)")
         });
     let lines = bullets(steps.filter_map(in_words).chain(maybe));
     let mappings_return =
         observed.changes.mode_after != AuthMode::Api && observed.changes.deleted().next().is_some();
     let note = if mappings_return {
-        "\n\nA principal that loses its entry falls back on its aws-auth row, if it has one."
+        "\n\nA principal that loses its access entry falls back on its aws-auth mapping, if it has one."
     } else {
         ""
     };
     if lines.is_empty() {
         lines
     } else {
-        format!("After any new grants, this goes:{lines}{note}")
+        format!("eksward first grants any new access, and then removes:{lines}{note}")
     }
 }
 
@@ -326,11 +332,15 @@ pub fn warn_of_entries_that_stay(
     );
     if !staying.is_empty() {
         let detail = format!(
-            "The set no longer declares these entries, but it does not own them or another set declares them too, so each stays in force:{staying}\n\nIf another set declares one, drop it there too. To remove any other, apply with adopt_existing = true while it is still declared, or use exclusive."
+            "This access set no longer declares these access entries, but will not delete them. \
+             Either this set does not own them, or another set also declares them:{staying}\n\n\
+             If another set declares an entry, remove the entry from that set too. To delete any \
+             other entry, first apply with the entry still declared and adopt_existing = true, \
+             and then remove the entry. Or set exclusive = true."
         );
         diagnostics.push(Diagnostic::warning(
             format!(
-                "Entries that the set drops stay on cluster {:?}",
+                "Access entries removed from the set stay on cluster {:?}",
                 change.cluster
             ),
             detail,

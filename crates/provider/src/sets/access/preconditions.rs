@@ -22,11 +22,13 @@ pub fn entries_are_off(change: &AccessChange<'_>, observed: &Observed) -> Option
     let is_off = observed.changes.mode_after == AuthMode::ConfigMap
         && !change.set.entries.is_empty()
         && !change.object.get(MODE).is_unknown();
-    let detail =
-        "It is in CONFIG_MAP mode. Set authentication_mode to \"API_AND_CONFIG_MAP\" or \"API\".";
+    let detail = "The cluster is in CONFIG_MAP mode. Set authentication_mode to \"API_AND_CONFIG_MAP\" or \"API\".";
     is_off.then(|| {
         Diagnostic::error(
-            format!("Cluster {:?} takes no access entries", change.cluster),
+            format!(
+                "Cluster {:?} does not accept access entries",
+                change.cluster
+            ),
             detail,
         )
         .at(MODE)
@@ -57,13 +59,13 @@ pub async fn missing_principals(
         let detail = match lookup {
             _ if entry.kind.is_node() && !account.is_empty() && account != principal.account() => {
                 format!(
-                    "An entry of type {} takes only a role of the cluster's own account. Use such a role.",
+                    "An access entry of type {} needs a role in the cluster's own AWS account. Use a role from that account.",
                     entry.kind
                 )
             }
             IamLookup::Found(found) if found.principal != *principal => {
                 format!(
-                    "An entry needs the ARN as IAM has it, with its path. Use \"{}\".",
+                    "An access entry needs the ARN exactly as IAM reports it, including the path. Use \"{}\".",
                     found.principal
                 )
             }
@@ -84,10 +86,13 @@ pub async fn missing_principals(
 
 pub fn principals_error(change: &AccessChange<'_>, missing: &[String]) -> Diagnostic {
     let detail = format!(
-        "EKS makes entries only for principals that exist. Create these, or remove their entries:{}",
+        "EKS creates access entries only for principals that exist. Create these IAM roles or users, or remove them from the entries argument:{}",
         bullets(missing)
     );
-    let summary = format!("IAM lacks principals for cluster {:?}", change.cluster);
+    let summary = format!(
+        "Some IAM principals for cluster {:?} do not exist",
+        change.cluster
+    );
     Diagnostic::error(summary, detail).at("entries")
 }
 
@@ -126,8 +131,9 @@ pub async fn check_policies(change: &AccessChange<'_>, observed: &Observed) -> R
     let hint = hint
         .map(|name| format!(" Did you mean {name}?"))
         .unwrap_or_default();
-    let detail =
-        format!("EKS has no policy {policy}.{hint} `aws eks list-access-policies` lists them.");
+    let detail = format!(
+        "EKS has no policy {policy}.{hint} `aws eks list-access-policies` lists the available policies."
+    );
     Err(Diagnostic::error(
         format!("Invalid entries[{name:?}].policy_associations"),
         detail,

@@ -127,7 +127,9 @@ impl Run<'_> {
             left.iter()
                 .map(|(principal, reason)| format!("{principal}: {reason}")),
         );
-        tracing::info!("cluster {cluster:?} needs these entries, so they stay:{entries}");
+        tracing::info!(
+            "cluster {cluster:?} needs these access entries, so they were not deleted:{entries}"
+        );
         // Every destroy of a whole cluster comes here, once its nodes have gone.
         let mut reasons = left.iter().map(|(_, reason)| reason);
         if observed.access.node_roles.is_empty()
@@ -136,8 +138,8 @@ impl Run<'_> {
             return;
         }
         diagnostics.push(Diagnostic::warning(
-            format!("Entries were left on cluster {cluster:?}"),
-            format!("A living cluster needs these entries, so they stay in force:{entries}\n\nThey go when the cluster does."),
+            format!("Access entries were left on cluster {cluster:?}"),
+            format!("The cluster still needs these access entries, so eksward did not delete them:{entries}\n\nEKS deletes the entries when the cluster is deleted."),
         ));
     }
 }

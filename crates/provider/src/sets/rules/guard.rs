@@ -76,7 +76,7 @@ pub fn judge(
 
     let decision: Option<Certainty> = found.iter().map(|path| path.certainty).min();
     tracing::info!(
-        "the guard judged the revocation of {} rules from {group}: {}",
+        "the guard checked the revocation of {} rules from {group}: {}",
         removed.len(),
         match decision {
             None => "it closes no needed path",
@@ -87,7 +87,13 @@ pub fn judge(
     );
     if let Some(paths) = listed(Certainty::Certain) {
         let detail = format!(
-            "Revoking:{}\n\nwould close:{paths}\n\nAdd those rules to the set. If another resource is to open the path, apply that first and remove these rules in a second apply. If the nodes are being retired, remove them first, and these rules in a second apply. To close it anyway, set allow_disruption = true.",
+            "Revoking these rules:{}\n\n\
+             would close these network paths:{paths}\n\n\
+             To keep the paths open, add the suggested rules to this rule set. If another \
+             resource will allow the traffic, apply that resource first and remove these rules in \
+             a second apply. If the nodes are being retired, remove the nodes first, and remove \
+             these rules in a second apply. To close the paths anyway, set allow_disruption = \
+             true.",
             bullets(
                 removed
                     .iter()
@@ -106,25 +112,25 @@ pub fn judge(
     };
     if let Some(paths) = listed(Certainty::Possible) {
         let detail = format!(
-            "It is undetermined whether these stay open:{paths}\n\nThe check runs again before each revocation, with whatever is known by then."
+            "eksward cannot tell whether these network paths stay open:{paths}\n\neksward checks again before it revokes any rule, when more values may be known."
         );
         warn(
-            format!("This change to {group} may close a path that a cluster needs"),
+            format!("This change to {group} may close a network path that a cluster needs"),
             detail,
         );
     }
     if let Some(paths) = listed(Certainty::NoNodesYet) {
         let detail = format!(
-            "The cluster has no nodes yet. Nodes that carry only this group will lack:{paths}"
+            "The cluster has no nodes yet. Future nodes that have only this security group will not have these network paths:{paths}"
         );
         warn(
-            format!("This change to {group} closes a path that nodes will need"),
+            format!("This change to {group} closes a network path that nodes will need"),
             detail,
         );
     }
     if !before.denied_reads.is_empty() {
         let detail = format!(
-            "It is undetermined whether a cluster needs the rules to be revoked, because:{}",
+            "eksward cannot tell whether a cluster needs the rules that this change revokes, because:{}",
             bullets(&before.denied_reads)
         );
         warn(format!("Cannot fully check the change to {group}"), detail);
@@ -138,7 +144,7 @@ fn line(broken: &BrokenPath) -> String {
         return path;
     };
     let narrower = if broken.purpose == PathPurpose::HttpsEgress {
-        "\n  or the same to both S3's prefix list and VPC endpoints that admit the nodes"
+        "\n  or allow the same egress to both the S3 prefix list and VPC endpoints that accept traffic from the nodes"
     } else {
         ""
     };

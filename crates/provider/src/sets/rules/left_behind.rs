@@ -64,20 +64,20 @@ impl LeftBehind {
 
     pub fn report(&self, group: &SecurityGroupId, diagnostics: &mut Diagnostics) {
         let rules: String = bullets(&self.rules);
-        tracing::info!("a cluster needs these rules of {group}, so they stay:{rules}");
+        tracing::info!("a cluster needs these rules of {group}, so they were not revoked:{rules}");
         let reason: String = match &self.reason {
             Reason::NodesWouldNeedThem => return,
-            Reason::NodesNeedThem => "A living cluster needs these rules".to_owned(),
+            Reason::NodesNeedThem => "A cluster still needs these rules".to_owned(),
             Reason::Undetermined(denied) => {
                 format!(
-                    "A living cluster may need these rules ({})",
+                    "A cluster may still need these rules ({})",
                     denied.join("; ")
                 )
             }
         };
         diagnostics.push(Diagnostic::warning(
             format!("Rules were left on {group}"),
-            format!("{reason}, so they stay in force:{rules}\n\nThey go when their group does."),
+            format!("{reason}, so eksward did not revoke them:{rules}\n\nEC2 deletes the rules when their security group is deleted."),
         ));
     }
 }

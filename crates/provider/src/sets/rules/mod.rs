@@ -118,7 +118,7 @@ impl Rules {
         let owned = set.changes(&state.facts, &state.rules).revoke;
         if !owned.is_empty() {
             let detail = format!(
-                "The set owns these rules. Any that a cluster still needs by then will stay, and the rest will be revoked:{}",
+                "This rule set owns the rules below. eksward keeps any rule that a cluster still needs at apply, and revokes the rest:{}",
                 bullets(&owned)
             );
             diagnostics.push(Diagnostic::warning(

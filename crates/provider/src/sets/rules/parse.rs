@@ -129,7 +129,7 @@ fn read_rule(name: &str, node: &Node<'_>, group: Option<&SecurityGroupId>, set: 
     }
     if peers.is_empty() {
         return node.refuse(format!(
-            "The rule has no peer, so EC2 would accept it and create nothing. Give it {PEER_KEYS}."
+            "The rule has no source or destination, so EC2 would accept the rule and create nothing. Set {PEER_KEYS}."
         ));
     }
     for (kind, peer) in peers {
@@ -171,7 +171,10 @@ fn read_traffic(node: &Node<'_>, protocol: Option<Protocol>) -> Option<Traffic> 
         return None;
     }
     Traffic::declared(protocol?, from.known(), to.known())
-        .map_err(|error| node.field(error.key).refuse(format!("It {}", error.reason)))
+        .map_err(|error| {
+            node.field(error.key)
+                .refuse(format!("The value {}", error.reason))
+        })
         .ok()
 }
 
@@ -230,7 +233,7 @@ fn peer(kind: PeerKind, text: &str) -> Result<PeerInAccount, String> {
                 .find(|(_, kind)| *kind == peer.kind())
                 .map_or("", |(key, _)| key);
             Err(format!(
-                "{text:?} is another kind of peer. Move it to {home}."
+                "{text:?} is the wrong kind of source or destination for this key. Move it to {home}."
             ))
         }
         None => match kind {

@@ -57,7 +57,7 @@ pub async fn check(plan: &mut Plan<'_>, identity: SetIdentity, shared: &SharedSt
         state = read().await?;
     }
     let Some(state) = state else {
-        let detail = "The apply will fail unless it exists by then. Check security_group_id, the region and the account.";
+        let detail = "The apply will fail unless the security group exists by then. Check security_group_id, the region and the account.";
         plan.diagnostics.push(
             Diagnostic::warning(format!("Security group {group} does not exist"), detail)
                 .at("security_group_id"),
@@ -193,12 +193,17 @@ fn check_quota(uses: Vec<QuotaUse>, planned: &Value, diagnostics: &mut Diagnosti
     let counted = format!("{} {} rules", over.family, over.direction);
     let problem = if over.after > quota {
         format!(
-            "The group would have {} {counted}, and the quota is {quota}. A group as peer counts in both families, and a prefix list as its maximum size. Use wider ranges, or move rules to a second group.",
+            "The security group would have {} {counted}, and the quota is {quota}. A rule that \
+             refers to a security group counts toward both the IPv4 and the IPv6 quota. A rule \
+             that refers to a prefix list counts as the list's maximum number of entries. Use \
+             wider CIDR ranges, or move rules to a second security group.",
             over.after
         )
     } else {
         format!(
-            "New rules go in before old ones go out, so the group would have a peak of {} {counted}, and the quota is {quota}. Remove the old rules in one apply and add the new ones in a second.",
+            "eksward adds new rules before it revokes old rules, so the security group would have \
+             a peak of {} {counted}, and the quota is {quota}. Remove the old rules in one apply \
+             and add the new rules in a second apply.",
             over.peak
         )
     };
@@ -208,7 +213,7 @@ fn check_quota(uses: Vec<QuotaUse>, planned: &Value, diagnostics: &mut Diagnosti
             .into());
     }
     let detail = format!(
-        "{problem}\nIf the account's quota is higher than the default, set rule_quota to it."
+        "{problem}\nIf the account's quota is higher than the default, set rule_quota to the account's quota."
     );
     diagnostics
         .push(Diagnostic::warning("The rules may exceed the account's quota", detail).at("rules"));
@@ -222,7 +227,7 @@ fn list_removals(group: &SecurityGroupId, changes: &RuleChanges, diagnostics: &m
             &changes.revoke,
         ),
         (
-            "These will be revoked unless a value that is not known yet declares them:",
+            "Some values are not known yet. These rules will be revoked unless the rule set turns out to declare them:",
             &changes.revoke_unless_pending,
         ),
     ];
@@ -264,10 +269,15 @@ pub fn warn_of_rules_that_stay(
     );
     if !staying.is_empty() {
         let detail = format!(
-            "The set no longer declares these rules, but it does not own them or another set declares them too, so each stays in force:{staying}\n\nIf another set declares one, drop it there too. To remove any other, apply with adopt_existing = true while it is still declared, or use exclusive. Neither touches the rules of EKS or of a load balancer controller."
+            "This rule set no longer declares these rules, but will not revoke them. Either this \
+             set does not own them, or another set also declares them:{staying}\n\n\
+             If another set declares a rule, remove the rule from that set too. To revoke any \
+             other rule, first apply with the rule still declared and adopt_existing = true, and \
+             then remove the rule. Or use exclusive. Neither option revokes rules that EKS or a \
+             load balancer controller maintains."
         );
         diagnostics.push(Diagnostic::warning(
-            format!("Rules that the set drops stay on {}", state.facts.id),
+            format!("Rules removed from the set stay on {}", state.facts.id),
             detail,
         ));
     }

@@ -48,7 +48,9 @@ pub async fn await_replacement(
         .await
     {
         Err(error) if error.is_denied() => {
-            let summary = format!("Cannot tell whether the VPC endpoints behind {group} are ready");
+            let summary = format!(
+                "Cannot tell whether the VPC endpoints that the nodes in {group} need are ready"
+            );
             diagnostics.push(Diagnostic::warning(summary, error.to_string()).at("rules"));
             return Ok(());
         }
@@ -67,12 +69,15 @@ pub async fn await_replacement(
         return Ok(());
     }
     let detail = format!(
-        "The nodes' HTTPS egress would lead to security groups that nothing carries yet:{empty}\n\n\
-         Their egress to the internet was kept. Apply again once the VPC endpoints or proxies exist. \
-         To do both in one apply, make the set depend on them; in the module, list them in egress_depends_on. \
-         To close it anyway, set allow_disruption = true."
+        "After this change, the nodes' HTTPS egress would lead to security groups that nothing \
+         uses yet:{empty}\n\n\
+         eksward kept the nodes' egress to the internet. Apply again once the VPC endpoints or \
+         proxies exist. To do both in one apply, make this rule set depend on the endpoints or \
+         proxies. In the module, list them in egress_depends_on. To remove internet egress \
+         anyway, set allow_disruption = true."
     );
-    let summary = format!("This change to {group} would leave live nodes with no way out");
+    let summary =
+        format!("This change to {group} would leave running nodes without working HTTPS egress");
     Err(Diagnostic::error(summary, detail).at("rules").into())
 }
 

@@ -88,7 +88,7 @@ fn each_mistake_gives_one_error_with_the_key_and_the_fix() {
             "map of name to association",
         ),
         (scoped(Json::Null), scope.into(), "missing"),
-        (scoped(json!("cluster")), scope.into(), "whole object"),
+        (scoped(json!("cluster")), scope.into(), "must be an object"),
         (
             scoped(json!({"type": "namespaces"})),
             format!("{scope}.type"),

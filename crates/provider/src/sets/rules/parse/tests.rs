@@ -88,7 +88,11 @@ fn each_mistake_gives_one_error_with_the_key_and_the_fix() {
             ".Description",
             "Did you mean \"description\"?",
         ),
-        (json!({"cidr_blocks": [], "self": false}), "", "no peer"),
+        (
+            json!({"cidr_blocks": [], "self": false}),
+            "",
+            "no source or destination",
+        ),
         (json!({"type": null}), ".type", "missing"),
         (
             json!({"type": "Ingress"}),
@@ -189,7 +193,7 @@ fn rules_of_another_shape_are_refused() {
     assert!(
         parse(json!({"type": "ingress"})).1[0]
             .detail
-            .contains("whole object")
+            .contains("must be an object")
     );
 }
 
