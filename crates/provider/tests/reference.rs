@@ -23,7 +23,7 @@ fn attribute_row(attribute: &Attribute) -> String {
         _ => {}
     }
     notes += match attribute.on_change {
-        OnChange::Replace => " A change replaces it.",
+        OnChange::Replace => " Changing it replaces the resource.",
         OnChange::Ignore => " Used only at creation; a later change is ignored.",
         OnChange::Update | OnChange::Record => "",
     };
@@ -39,7 +39,7 @@ fn block_notes(nested: &Nested) -> String {
         ),
         (
             nested.omitted == Omitted::Kept,
-            " Left out, it keeps what EKS has.",
+            " If you leave this block out, the settings in EKS stay as they are.",
         ),
         (
             nested.replaces,

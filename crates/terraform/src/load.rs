@@ -14,6 +14,7 @@ use crate::parsed_plan::{Instance, Kind, Note, NoteKind, ParsedPlan};
 use crate::relevant_types::is_relevant;
 use crate::root_module::best_match;
 use crate::sensitive_names::hide_cluster_names;
+use crate::source::Modules;
 
 /// Enough for the deepest evaluation allowed, even in a debug build. Unused stack takes no memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -30,6 +31,15 @@ pub fn load_in_workspace(
     source_dir: Option<&Path>,
     workspace: Option<&str>,
 ) -> Result<ParsedPlan, Error> {
+    Ok(load_with_modules(bytes, source_dir, workspace)?.0)
+}
+
+/// Also returns the source that was read, for a report to point into.
+pub fn load_with_modules(
+    bytes: &[u8],
+    source_dir: Option<&Path>,
+    workspace: Option<&str>,
+) -> Result<(ParsedPlan, Modules), Error> {
     guarded(bytes, || read(bytes, source_dir, workspace))
 }
 
@@ -38,7 +48,7 @@ pub fn load_with_source_among(
     bytes: &[u8],
     folders: &[PathBuf],
     workspace: Option<&str>,
-) -> Result<(ParsedPlan, Option<PathBuf>), Error> {
+) -> Result<((ParsedPlan, Modules), Option<PathBuf>), Error> {
     guarded(bytes, || {
         if bytes.starts_with(b"PK") {
             let saved_plan = SavedPlan::open(bytes)?;
@@ -47,8 +57,10 @@ pub fn load_with_source_among(
             if let Some(folder) = folder {
                 saved_plan.source.find_data_files_below(folder);
             }
-            let plan: ParsedPlan = assemble(document, &saved_plan.source, workspace)?;
-            return Ok((plan, folder.cloned()));
+            return Ok((
+                assemble(document, &saved_plan.source, workspace)?,
+                folder.cloned(),
+            ));
         }
         let text = formats::json_text(bytes)?;
         let document = formats::read_json(&text)?;
@@ -71,16 +83,20 @@ pub fn guarded<T>(
     if bytes.len() > MAX_BYTES {
         return Err(Error::TooLarge);
     }
-    // A thread could have as large a stack, but glibc allocates more slowly outside the main one.
-    catch_unwind(|| stacker::grow(STACK_BYTES, read))
+    catch_unwind(|| on_large_stack(read))
         .unwrap_or_else(|_| Err(Error::Internal("eksward failed; please report this".into())))
+}
+
+/// For whatever walks an expression, which may be nested very deeply.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK_BYTES, work)
 }
 
 fn read(
     bytes: &[u8],
     source_dir: Option<&Path>,
     workspace: Option<&str>,
-) -> Result<ParsedPlan, Error> {
+) -> Result<(ParsedPlan, Modules), Error> {
     let root: &Path = source_dir.unwrap_or(Path::new("."));
     if bytes.starts_with(b"PK") {
         let saved_plan = SavedPlan::open(bytes)?;
@@ -102,7 +118,7 @@ fn assemble(
     mut document: Document,
     loader: &ModuleLoader,
     workspace: Option<&str>,
-) -> Result<ParsedPlan, Error> {
+) -> Result<(ParsedPlan, Modules), Error> {
     if document.workspace.is_none() {
         document.workspace = workspace
             .map(String::from)
@@ -155,7 +171,7 @@ fn assemble(
             message: message.into(),
         });
     }
-    Ok(plan)
+    Ok((plan, Modules::new(loader.read_modules())))
 }
 
 fn instance(record: &Record, kind: Kind) -> Result<Instance, Error> {

@@ -13,7 +13,7 @@ use super::findings::{Check, Findings};
 use crate::access::loss::Loss;
 use crate::access::table::CREATOR;
 use crate::finding::evidence::Evidence;
-use crate::finding::fix::{Edit, Fix};
+use crate::finding::fix::{Edit, Fix, NamedCluster};
 use crate::finding::id::{FindingId, Severity};
 use crate::finding::subject::Subject;
 use crate::words::{NAMES_IN_A_SENTENCE, listed};
@@ -159,7 +159,7 @@ impl Change<'_, '_> {
         );
         let fix = Fix::edit(
             "Apply the entries first, in the present mode. Change the mode to API in a later apply.",
-            Edit::SetAuthenticationMode(AuthMode::ApiAndConfigMap),
+            Edit::set_authentication_mode(self.context.cluster, AuthMode::ApiAndConfigMap),
         );
         findings
             .add(
@@ -404,15 +404,15 @@ impl Change<'_, '_> {
 
     fn fix(&self, kind: LossKind) -> Fix {
         let migrate = Edit::RunMigrate {
-            cluster: self.context.name(),
+            cluster: NamedCluster::of(self.context.cluster),
         };
         match kind {
             LossKind::NoEntry => Fix::edit(
-                "Create the missing entries first, or remove the mappings in an earlier apply. This prints the entries.",
+                "Create the missing entries first, or remove the mappings in an earlier apply.",
                 migrate,
             ),
             LossKind::Overridden => Fix::edit(
-                "Give the entry the mapping's username and groups, since the two are not merged. This prints such an entry.",
+                "Give the entry the mapping's username and groups, since the two are not merged.",
                 migrate,
             ),
             LossKind::Account => Fix::advice(

@@ -5,7 +5,7 @@ use model::{Addon, AddonKind, Cluster, CreationOrder, NodeKind, NodePool, Unknow
 use super::context::{ClusterContext, Context};
 use super::findings::{Check, Findings};
 use crate::finding::evidence::Evidence;
-use crate::finding::fix::{Edit, Fix};
+use crate::finding::fix::{Edit, Fix, NamedCluster};
 use crate::finding::id::{FindingId, Severity};
 use crate::finding::subject::Subject;
 use crate::roles::credentials::OTHER_CNI_CHARTS;
@@ -125,13 +125,14 @@ fn check_cni(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
             "The {CNI} add-on is created after the nodes, which cannot become ready without it. \
              The apply fails when the node group times out."
         );
-        let advice = "Create the add-on first: take the nodes out of its depends_on. In terraform-aws-modules/eks, write this.";
+        let advice = "Create the add-on before the nodes.";
         findings
             .add(
                 subject,
                 message,
                 Fix::edit(advice, Edit::CreateCniBeforeCompute),
             )
+            .caused_by("depends_on")
             .because([starts_without])
             .because(
                 waiting
@@ -145,8 +146,7 @@ fn check_cni(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
             listed(waiting, NAMES_IN_A_SENTENCE)
         );
         let edit = Edit::AddCni {
-            cluster: context.name(),
-            manager: cluster.manager,
+            cluster: NamedCluster::of(context.cluster),
         };
         findings
             .add(
@@ -203,10 +203,17 @@ fn check_dns(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
         findings.add_undetermined(subject, DNS_QUESTION, [lacking]);
     } else if hosts.is_empty() {
         let message = "Nothing here can run the coredns add-on, so it stays degraded until other nodes appear.";
-        let fix = Fix::edit(
-            "Add a node group, or give a Fargate profile this selector.",
-            Edit::SelectKubeSystem,
-        );
+        let fix: Fix = match cluster.pools().find(|pool| pool.is_fargate()) {
+            Some(profile) => Fix::edit(
+                "Add a node group, or let Fargate run CoreDNS.",
+                Edit::SelectKubeSystem {
+                    profile: profile.provenance.address.clone(),
+                },
+            ),
+            None => Fix::advice(
+                "Add a node group, or a Fargate profile that selects the namespace kube-system.",
+            ),
+        };
         findings.add(subject, message, fix).only_warns_if(true);
     } else {
         let message = "The nodes are created after the coredns add-on, which stays degraded until it has nodes. \

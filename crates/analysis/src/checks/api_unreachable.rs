@@ -106,7 +106,7 @@ fn check_cluster(whole: &Context<'_>, context: &ClusterContext<'_>, findings: &m
         },
     };
     let fix = Fix::edit(
-        "Admit your VPN, bastion or CI runners, with their range in place of the example.",
+        "Admit the range of your VPN, bastion or CI runners, for which 192.0.2.0/24 stands here.",
         Edit::AddRules(vec![NewRule::of(network, &example)]),
     );
     let message = "The public endpoint is off and the private one admits only the cluster itself, so kubectl, Helm and CI cannot reach it.";

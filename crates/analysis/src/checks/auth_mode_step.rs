@@ -39,7 +39,10 @@ fn check_creation(context: &ClusterContext<'_>, findings: &mut Findings) {
     let access: &AccessConfig = &context.cluster.access;
     let refusals: Refusals = cluster::of_creator(&access.mode, &access.creator_is_admin);
     for refusal in refusals.found {
-        let fix = Fix::edit(refusal.advice, Edit::SetAuthenticationMode(AuthMode::Api));
+        let fix = Fix::edit(
+            refusal.advice,
+            Edit::set_authentication_mode(context.cluster, AuthMode::Api),
+        );
         findings.add(context.subject(), refusal.cause, fix);
     }
     let name: &str = match access.mode {
@@ -68,12 +71,12 @@ fn check_step(context: &ClusterContext<'_>, earlier: &AccessConfig, findings: &m
     };
     let fix: Fix = match from.steps_to(to)[..] {
         [next, _] => Fix::edit(
-            "Apply this first, create the access entries, and take the last step in another apply.",
-            Edit::SetAuthenticationMode(next),
+            "Take one step now, and create the access entries. Take the step to API in a later apply.",
+            Edit::set_authentication_mode(context.cluster, next),
         ),
         [] if to < from => Fix::edit(
-            "The mode cannot go back. Keep it.",
-            Edit::SetAuthenticationMode(from),
+            "Keep the present mode, since it cannot go back.",
+            Edit::set_authentication_mode(context.cluster, from),
         ),
         _ => return,
     };

@@ -1,6 +1,6 @@
 //! `cluster-replaced`: the plan destroys a cluster and creates it again.
 
-use model::Lifecycle;
+use model::{Lifecycle, ReplacementCause};
 
 use super::context::Context;
 use super::findings::{Check, Findings};
@@ -37,8 +37,13 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             "The plan destroys cluster {} with everything in it, and creates it again.",
             old.label()
         );
-        findings
-            .add(subject, message, Fix::advice(ADVICE))
+        let argument: Option<String> = replacement.causes.iter().find_map(|cause| match cause {
+            ReplacementCause::Argument(path) => Some(path.clone()),
+            ReplacementCause::Engine(_) | ReplacementCause::NewAddress(_) => None,
+        });
+        let finding = findings.add(subject, message, Fix::advice(ADVICE));
+        finding.argument = argument;
+        finding
             .because(
                 replacement
                     .causes

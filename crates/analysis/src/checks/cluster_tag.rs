@@ -134,12 +134,22 @@ fn report(
             let message = format!(
                 "None of the security groups of {nodes} has the tag {tag}, so load balancer controllers cannot choose one."
             );
-            let fix = Fix::edit(
-                "Tag one of them.",
-                Edit::AddClusterTag {
-                    cluster: context.name(),
-                },
-            );
+            const ADVICE: &str = "Tag one of the security groups.";
+            let mut resources = groups
+                .iter()
+                .filter_map(|id| context.network.security_groups.get(id));
+            let own = resources.find(|group| !group.is_made_by_eks);
+            let fix: Fix = match own.filter(|_| context.cluster.printable_name().is_some()) {
+                Some(group) => Fix::edit(
+                    ADVICE,
+                    Edit::AddTag {
+                        resource: group.provenance.address.clone(),
+                        key: tag,
+                        value: "owned",
+                    },
+                ),
+                None => Fix::advice(ADVICE),
+            };
             findings
                 .add(subject, message, fix)
                 .because(evidence(&groups, false))

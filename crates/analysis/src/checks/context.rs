@@ -159,11 +159,6 @@ impl<'a> ClusterContext<'a> {
         Subject::of_parts(sets.into_iter().map(pools)).unwrap_or_else(|| self.subject())
     }
 
-    /// The cluster's name for text to paste. None if it is sensitive or not known yet.
-    pub fn name(&self) -> Option<String> {
-        self.cluster.printable_name().map(str::to_owned)
-    }
-
     pub fn paths_for(&self, purpose: PathPurpose) -> impl Iterator<Item = &JudgedPath<'a>> {
         self.paths
             .iter()

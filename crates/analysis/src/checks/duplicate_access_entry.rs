@@ -161,8 +161,14 @@ fn check_entries_of_eks(
                 subject,
                 message,
                 Fix::edit(
-                    "Turn that off, in the cluster's access_config.",
-                    Edit::DisableCreatorAdmin,
+                    "Tell EKS not to make that access entry.",
+                    Edit::set(
+                        cluster,
+                        [(
+                            "access_config.bootstrap_cluster_creator_admin_permissions",
+                            false.into(),
+                        )],
+                    ),
                 ),
             )
             .only_warns_if(may_be_config_map);

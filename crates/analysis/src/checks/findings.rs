@@ -44,6 +44,7 @@ impl Findings {
             id: self.id,
             severity: self.id.highest_severity,
             subject,
+            argument: None,
             message: message.into(),
             evidence: Vec::new(),
             fix,

@@ -10,7 +10,7 @@ use model::{
 use super::context::{ClusterContext, Context};
 use super::findings::{Check, Findings};
 use crate::finding::evidence::Evidence;
-use crate::finding::fix::{Edit, Fix};
+use crate::finding::fix::{Edit, Fix, NamedCluster};
 use crate::finding::id::{FindingId, Severity};
 use crate::finding::subject::Subject;
 
@@ -63,6 +63,7 @@ fn check_entry(request: &EntryRequest, findings: &mut Findings) {
         let fix = Fix::advice("Give the ARN of an IAM role or user.");
         findings
             .add(subject(), "EKS refuses this entry's principal_arn.", fix)
+            .caused_by("principal_arn")
             .because([Evidence::InvalidPrincipal(invalid.clone())]);
     }
     for EntryProblem {
@@ -78,6 +79,7 @@ fn check_entry(request: &EntryRequest, findings: &mut Findings) {
                 format!("EKS refuses this entry's {argument}. {cause}"),
                 Fix::advice(fix),
             )
+            .caused_by(argument)
             .because(principal.map(|principal| Evidence::Entry {
                 kind: entry.kind,
                 principal: principal.to_string(),
@@ -102,12 +104,19 @@ fn check_association(request: &AssociationRequest, findings: &mut Findings) {
         PrincipalArgument::Unknown(unknown) if !unknown.is_missing_from_input() => Some(unknown),
         _ => None,
     };
-    if let Some(EntryProblem { cause, fix, .. }) = problem {
-        findings.add(
-            subject(),
-            format!("EKS refuses this policy association. {cause}"),
-            Fix::advice(fix),
-        );
+    if let Some(EntryProblem {
+        argument,
+        cause,
+        fix,
+    }) = problem
+    {
+        findings
+            .add(
+                subject(),
+                format!("EKS refuses this policy association. {cause}"),
+                Fix::advice(fix),
+            )
+            .caused_by(argument);
     } else if let Some(unknown) = request
         .policy_arn
         .as_ref()
@@ -151,14 +160,15 @@ fn check_entry_of(
     findings: &mut Findings,
 ) {
     let (cluster, principal) = (context.cluster, &association.principal);
-    let add_entry = |advice: &str| {
-        Fix::edit(
+    let add_entry = |advice: &str| match principal.as_arn().filter(|arn| !arn.is_hidden()) {
+        Some(principal) => Fix::edit(
             advice,
             Edit::AddAccessEntry {
-                cluster: context.name(),
-                principal: principal.as_arn().cloned(),
+                cluster: NamedCluster::of(cluster),
+                principal: principal.clone(),
             },
-        )
+        ),
+        None => Fix::advice(format!("{advice} Make the association depend on it.")),
     };
     let key: PrincipalKey = principal.key();
     let mut unknown_entries = cluster.access.entries.unknown.iter();
@@ -196,11 +206,7 @@ fn check_entry_of(
             let message = format!(
                 "EKS refuses this policy association, because {principal} has no access entry."
             );
-            findings.add(
-                subject,
-                message,
-                add_entry("Add the entry, and refer to it from the association."),
-            );
+            findings.add(subject, message, add_entry("Add the access entry."));
         }
         AssociatedEntry::Missing => {
             let message = format!(
@@ -210,9 +216,7 @@ fn check_entry_of(
                 .add(
                     subject,
                     message,
-                    add_entry(
-                        "If it has none, add the entry, and refer to it from the association.",
-                    ),
+                    add_entry("If the principal has no access entry, add one."),
                 )
                 .only_warns_if(true);
         }
@@ -248,12 +252,12 @@ fn check_mode(context: &ClusterContext<'_>, findings: &mut Findings) {
                 "EKS refuses access entries while cluster {} is in CONFIG_MAP mode.",
                 cluster.label()
             );
-            let edit = Edit::SetAuthenticationMode(AuthMode::ApiAndConfigMap);
+            let edit = Edit::set_authentication_mode(cluster, AuthMode::ApiAndConfigMap);
             findings
                 .add(
                     subject.affecting(associations),
                     message,
-                    Fix::edit("Turn entries on, in the cluster's access_config.", edit),
+                    Fix::edit("Turn access entries on.", edit),
                 )
                 .only_warns_if(cluster.is_managed_elsewhere());
         }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use model::{
-    AccessConfig, Assumption, Cluster, Creator, Grant, Origin, Principal, Provenance,
+    AccessConfig, Assumption, AuthMode, Cluster, Creator, Grant, Origin, Principal, Provenance,
     UnknownAccess, UnknownPart,
 };
 
 use super::context::{ClusterContext, Context};
 use super::findings::{Check, Findings};
 use crate::finding::evidence::Evidence;
-use crate::finding::fix::{Edit, Fix};
+use crate::finding::fix::{Edit, Fix, NamedCluster};
 use crate::finding::id::{FindingId, Severity};
 
 pub const CHECK: Check = Check {
@@ -186,21 +186,36 @@ fn report(context: &ClusterContext<'_>, former: &[&Principal], findings: &mut Fi
     } else {
         format!("Cluster {} has no known administrator.", cluster.label())
     };
-    let still_exists =
-        |principal: &&&Principal| !access.dead_principals.contains_key(&principal.key());
-    let edit = Edit::AddAdministrator {
-        cluster: context.name(),
-        principal: former
-            .iter()
-            .find(still_exists)
-            .map(|principal| (*principal).clone()),
-    };
     findings
-        .add(
-            subject,
-            message,
-            Fix::edit("Keep or add an administrator.", edit),
-        )
+        .add(subject, message, fix(context, former))
         .because(evidence)
         .only_warns_if(!is_lock_out || cluster.is_managed_elsewhere());
+}
+
+fn fix(context: &ClusterContext<'_>, former: &[&Principal]) -> Fix {
+    let (diff, dead) = (&context.access, &context.cluster.access.dead_principals);
+    let principal: Option<&Principal> = (former.iter().copied())
+        .find(|principal| !dead.contains_key(&principal.key()) && !principal.is_hidden());
+    let has_entry = |principal: &Principal| {
+        [&diff.before, &diff.after]
+            .iter()
+            .any(|state| state.entries.contains_key(&principal.key()))
+    };
+    match principal {
+        _ if diff.after.mode == Some(AuthMode::ConfigMap) => {
+            Fix::advice("Keep or add an aws-auth mapping with the Kubernetes group system:masters.")
+        }
+        // A second resource for the entry would race with the deletion of the first, and could lose.
+        Some(principal) if has_entry(principal) => Fix::advice(format!(
+            "Keep {principal} an administrator, by putting back what the plan removes or changes. \
+             Or make another principal an administrator."
+        )),
+        _ => Fix::edit(
+            "Add an administrator.",
+            Edit::AddAdministrator {
+                cluster: NamedCluster::of(context.cluster),
+                principal: principal.cloned(),
+            },
+        ),
+    }
 }

@@ -41,7 +41,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             findings.add(
                 cluster_and_nodes(cluster),
                 "Both endpoints are off, which EKS refuses.",
-                use_private_endpoint(),
+                use_private_endpoint(cluster),
             );
         }
     }
@@ -57,7 +57,7 @@ fn check_paths(context: &ClusterContext<'_>, findings: &mut Findings) {
             "The nodes cannot join the cluster, or stay in it.",
         );
         if cause.is_public_endpoint() {
-            finding.fix = use_private_endpoint();
+            finding.fix = use_private_endpoint(context);
         }
     }
     for cause in &closed.weakened {
@@ -81,7 +81,11 @@ fn check_paths(context: &ClusterContext<'_>, findings: &mut Findings) {
         let message = "The private endpoint is off and the public one admits only some addresses. \
                        Nodes cannot join unless their public or NAT addresses are among them.";
         findings
-            .add(cluster_and_nodes(context), message, use_private_endpoint())
+            .add(
+                cluster_and_nodes(context),
+                message,
+                use_private_endpoint(context),
+            )
             .only_warns_if(true);
     }
     unchanged.retain(|judged| {
@@ -126,10 +130,13 @@ fn cluster_and_nodes(context: &ClusterContext<'_>) -> Subject {
         .affecting(context.cluster.pools().map(|pool| &pool.provenance))
 }
 
-fn use_private_endpoint() -> Fix {
+fn use_private_endpoint(context: &ClusterContext<'_>) -> Fix {
     Fix::edit(
-        "Turn on the private endpoint, in the cluster's vpc_config.",
-        Edit::EnablePrivateEndpoint,
+        "Turn on the cluster's private endpoint.",
+        Edit::set(
+            context.cluster,
+            [("vpc_config.endpoint_private_access", true.into())],
+        ),
     )
 }
 

@@ -2,6 +2,7 @@
 
 use ipnet::IpNet;
 use model::{Family, PublicEndpoint, is_covered};
+use terraform::hcl::Expression;
 
 use super::context::{ClusterContext, Context};
 use super::findings::{Check, Findings};
@@ -54,12 +55,19 @@ fn check_ranges(context: &ClusterContext<'_>, ranges: &[IpNet], findings: &mut F
     let mut written: Vec<IpNet> = ranges.to_vec();
     written.retain(|range| open_families.contains(&Family::of(range)));
     written.sort();
-    let advice = "In vpc_config, list your own addresses in place of the example, and give the nodes the private endpoint.";
+    let advice = "Admit only your own addresses, for which 192.0.2.0/24 stands here, and give the nodes the private endpoint.";
+    let settings = [
+        (
+            "vpc_config.public_access_cidrs",
+            Expression::list(["192.0.2.0/24"]),
+        ),
+        ("vpc_config.endpoint_private_access", true.into()),
+    ];
     findings
         .add(
             context.subject(),
             "The Kubernetes API is open to the whole internet.",
-            Fix::edit(advice, Edit::RestrictPublicEndpoint),
+            Fix::edit(advice, Edit::set(context.cluster, settings)),
         )
         .because([Evidence::PublicAccessCidrs(written)]);
 }

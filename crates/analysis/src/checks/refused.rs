@@ -10,6 +10,7 @@ impl Findings {
     pub fn add_refusals(&mut self, subject: &Subject, refusals: Refusals, question: &str) {
         for refusal in refusals.found {
             self.add(subject.clone(), refusal.cause, Fix::advice(refusal.advice))
+                .caused_by(refusal.argument)
                 .only_warns_if(refusal.basis != Basis::Documented);
         }
         for unknown in refusals.unknown {

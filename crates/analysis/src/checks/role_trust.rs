@@ -84,6 +84,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             Subject::of(&role.provenance).affecting(users.iter().map(|user| user.provenance()));
         findings
             .add(subject, message, Fix::advice(advice))
+            .caused_by("assume_role_policy")
             .only_warns_if(!fault.is_certain);
     }
 }

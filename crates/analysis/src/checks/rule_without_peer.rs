@@ -5,7 +5,7 @@ use model::{RuleStyle, RuleWithoutPeer};
 use super::context::Context;
 use super::findings::{Check, Findings};
 use crate::finding::evidence::Evidence;
-use crate::finding::fix::{Edit, Fix};
+use crate::finding::fix::Fix;
 use crate::finding::id::{FindingId, Severity};
 use crate::finding::subject::Subject;
 
@@ -17,8 +17,6 @@ pub const CHECK: Check = Check {
     },
     run,
 };
-
-const ADVICE: &str = "Give it a peer, under a key that the module passes on: cidr_blocks, prefix_list_ids, self, or a security group as here.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for rule in &context.after.requests.rules_without_peer {
@@ -35,6 +33,10 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             RuleStyle::Separate => "the apply fails after waiting for it",
             RuleStyle::Inline | RuleStyle::Set => "the traffic stays blocked",
         };
+        let for_groups: &str = match rule.style {
+            RuleStyle::Separate => "source_security_group_id",
+            RuleStyle::Inline | RuleStyle::Set => "security_groups",
+        };
         let message = format!(
             "{} has no source or destination. EC2 creates nothing, and {outcome}.",
             describe(rule)
@@ -43,7 +45,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             .add(
                 subject,
                 message,
-                Fix::edit(ADVICE, Edit::NamePeer(rule.style)),
+                Fix::advice(format!("Give the rule a source or destination: cidr_blocks, prefix_list_ids, self or {for_groups}.")),
             )
             .because([Evidence::NoPeerArgument]);
     }

@@ -99,6 +99,7 @@ fn check_control_plane(context: &ClusterContext<'_>, findings: &mut Findings) {
         Fix::advice("Free some addresses, or give the control plane small subnets of its own.");
     findings
         .add(context.subject(), message, fix)
+        .caused_by("vpc_config.subnet_ids")
         .because(evidence)
         .only_warns_if(!is_refused);
 }

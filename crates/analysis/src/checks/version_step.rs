@@ -28,6 +28,8 @@ const MAX_SKEW: u32 = 3;
 struct Component<'a> {
     provenance: &'a Provenance,
     label: String,
+    /// The argument that states its version.
+    argument: &'static str,
     version: u32,
     /// Whether the plan asks for this version.
     is_written: bool,
@@ -99,7 +101,10 @@ fn check_lagging_groups(context: &ClusterContext<'_>, from: u32, findings: &mut 
             .subject()
             .affecting(lagging.iter().map(|pool| &pool.provenance));
         let fix = Fix::advice(format!("Bring the nodes to 1.{from} in an earlier apply."));
-        findings.add(subject, message, fix).only_warns_if(true);
+        findings
+            .add(subject, message, fix)
+            .caused_by("version")
+            .only_warns_if(true);
     }
 }
 
@@ -128,6 +133,7 @@ fn check_components(context: &ClusterContext<'_>, findings: &mut Findings) {
                 .map(|version| Component {
                     provenance: &addon.provenance,
                     label: "kube-proxy".to_owned(),
+                    argument: "addon_version",
                     version,
                     is_written: addon.is_new
                         || earlier
@@ -180,6 +186,7 @@ fn of_pool<'a>(
     Some(Component {
         provenance: &pool.provenance,
         label: pool.to_string(),
+        argument: "version",
         version,
         is_written: pool.is_new || before.is_some_and(|before| before != version),
         is_new_node_group: pool.is_new
@@ -223,5 +230,6 @@ fn check_skew(
     // The stack that has the cluster may upgrade it before this plan is applied.
     findings
         .add(Subject::of(component.provenance), message, fix)
+        .caused_by(component.argument)
         .only_warns_if(!is_certain || context.cluster.is_managed_elsewhere());
 }

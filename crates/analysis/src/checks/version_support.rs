@@ -54,10 +54,12 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             Some(oldest) => format!("Move to 1.{oldest} or later. A cluster that exists goes one minor version at a time."),
             None => "Move to a version in standard support. A cluster that exists goes one minor version at a time.".to_owned(),
         };
-        findings.add(
-            subject,
-            format!("Kubernetes 1.{minor} {state}."),
-            Fix::advice(advice),
-        );
+        findings
+            .add(
+                subject,
+                format!("Kubernetes 1.{minor} {state}."),
+                Fix::advice(advice),
+            )
+            .caused_by("version");
     }
 }

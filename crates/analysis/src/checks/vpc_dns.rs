@@ -91,6 +91,7 @@ impl VpcCheck<'_> {
             );
             findings
                 .add(subject, message, fix)
+                .caused_by("enable_dns_support")
                 .only_warns_if(!uses_amazons_resolver);
         } else if has_hostnames == Some(false) {
             let message: String = format!(
@@ -113,6 +114,7 @@ impl VpcCheck<'_> {
                     message,
                     fix,
                 )
+                .caused_by("enable_dns_hostnames")
                 .because((!with_private_dns.is_empty()).then_some(needs_it))
                 .only_warns_if(with_private_dns.is_empty());
         }

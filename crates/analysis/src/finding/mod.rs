@@ -4,6 +4,7 @@ pub(crate) mod evidence;
 pub(crate) mod fix;
 pub(crate) mod id;
 pub(crate) mod names;
+pub(crate) mod paste;
 pub(crate) mod record;
 pub(crate) mod subject;
 pub(crate) mod wording;

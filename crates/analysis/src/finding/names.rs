@@ -49,6 +49,12 @@ impl PeerName {
 }
 
 impl GroupName {
+    /// That of its resource, or of the resource that EKS makes it for. It is the id if there is neither.
+    pub fn address(&self) -> &str {
+        let (GroupOrigin::Address(address) | GroupOrigin::MadeByEksFor(address)) = &self.origin;
+        address
+    }
+
     pub fn of(network: &Network, id: &SecurityGroupId) -> Self {
         let group = network.security_groups.get(id);
         Self {

@@ -15,6 +15,8 @@ pub struct Finding {
     pub id: FindingId,
     pub severity: Severity,
     pub subject: Subject,
+    /// The path of the subject's argument that caused it, such as `vpc_config.subnet_ids`, if a single one did.
+    pub argument: Option<String>,
     /// What is wrong and what follows from it, in the check's own words.
     pub message: String,
     pub evidence: Vec<Evidence>,
@@ -61,6 +63,11 @@ impl Finding {
 
     pub(crate) fn because(&mut self, evidence: impl IntoIterator<Item = Evidence>) -> &mut Self {
         self.evidence.extend(evidence);
+        self
+    }
+
+    pub(crate) fn caused_by(&mut self, argument: &str) -> &mut Self {
+        self.argument = Some(argument.to_owned());
         self
     }
 

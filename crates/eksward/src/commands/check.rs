@@ -10,10 +10,11 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use model::{Inventory, PlannedChange};
+use terraform::Sources;
 
 use crate::input::ignore_comments::{self, Ignored};
 use crate::input::settings::SettingsFile;
-use crate::input::{Fleet, Loader, SourceContext, SourceFlags, SourcePaths};
+use crate::input::{Fleet, Loader, SourceContext, SourceFlags};
 use crate::render::check::outcome::{FailOn, Outcome};
 use crate::render::check::{gitlab, html, json, junit, markdown, sarif, text};
 use crate::{COULD_NOT_RUN, output};
@@ -61,11 +62,11 @@ enum Format {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let today: Date = today()?;
-    let (outcome, paths): (Outcome, SourcePaths) = if args.all_clusters {
+    let (outcome, context): (Outcome, SourceContext) = if args.all_clusters {
         let settings = SettingsFile::find(args.config.as_deref(), None)?;
         (
             of_fleet(&args.source.fleet(), &settings, today).await,
-            SourcePaths::default(),
+            SourceContext::default(),
         )
     } else {
         let loader = Loader {
@@ -82,13 +83,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let rendered: String = match args.format {
-        Format::Text => text::render(&outcome, wants_colour()),
+        Format::Text => {
+            // A log or a pipe gets no source, because it may be kept where others can read it.
+            let sources = Some(&context.sources).filter(|_| std::io::stdout().is_terminal());
+            text::render(&outcome, wants_colour(), sources)
+        }
         Format::Json => json::render(&outcome)?,
-        Format::Sarif => sarif::render(&outcome, &paths)?,
+        Format::Sarif => sarif::render(&outcome, &context.paths)?,
         Format::Markdown => markdown::render(&outcome),
         Format::Html => html::render(&outcome),
-        Format::Junit => junit::render(&outcome, &args.fail_on, &paths),
-        Format::Gitlab => gitlab::render(&outcome, &paths)?,
+        Format::Junit => junit::render(&outcome, &args.fail_on, &context.paths),
+        Format::Gitlab => gitlab::render(&outcome, &context.paths)?,
     };
     output::print(&rendered)?;
     let fails: bool = args.fail_on.iter().any(|on| outcome.fails(*on));
@@ -106,7 +111,7 @@ async fn of_sources(
     settings: &SettingsFile,
     today: Date,
     is_only_new: bool,
-) -> Result<(Outcome, SourcePaths)> {
+) -> Result<(Outcome, SourceContext)> {
     let (change, context): (PlannedChange, SourceContext) = loader.change().await?;
     let for_checks: Settings = settings.for_checks(today);
     let ignored: Ignored = ignore_comments::read(&context.ignore_comments, today);
@@ -124,7 +129,8 @@ async fn of_sources(
         let earlier: Report = analysis::check_without_the_plan(before, &for_checks);
         outcome.not_new = outcome.report.keep_only_new(&earlier);
     }
-    Ok((outcome, context.paths))
+    outcome.report.point_into(&context.sources);
+    Ok((outcome, context))
 }
 
 fn is_errored_plan(error: &anyhow::Error) -> bool {
@@ -136,7 +142,9 @@ async fn of_fleet(fleet: &Fleet, settings: &SettingsFile, today: Date) -> Outcom
     let readings = fleet
         .changes(|change| ClusterCheck::of(change, &for_checks))
         .await;
-    Outcome::of_fleet(readings, &settings.suppressions())
+    let mut outcome = Outcome::of_fleet(readings, &settings.suppressions());
+    outcome.report.point_into(&Sources::default());
+    outcome
 }
 
 /// The variable makes a report repeatable, and shows what a later day will bring.

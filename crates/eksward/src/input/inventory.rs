@@ -64,9 +64,6 @@ impl Loader {
             self.add_live(&mut inputs, purpose, &supplied).await?;
         }
         let mut change: PlannedChange = inputs.resolve();
-        if facts.has_groups_in_several {
-            change.after.network.refer_to_groups_by_id();
-        }
         if let Some(name) = &self.cluster {
             if facts.is_several {
                 ensure_one_is_called(&change.after, name)?;

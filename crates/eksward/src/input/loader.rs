@@ -70,7 +70,7 @@ impl Loader {
             cluster
                 .status()
                 .is_none_or(|status| status.as_str() != "DELETING"),
-            "cluster {name:?} is being deleted, so there is nothing to judge"
+            "cluster {name:?} is being deleted, so there is nothing to check"
         );
         Ok((aws, cluster))
     }

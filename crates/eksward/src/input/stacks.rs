@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use model::Inputs;
-use terraform::{IgnoreComment, Stack, Stacks};
+use terraform::{IgnoreComment, Sources, Stack, Stacks};
 
 use super::files::cannot_read;
 use super::labels::labels;
@@ -16,8 +16,6 @@ pub struct SourceFacts {
     pub context: SourceContext,
     /// Whether the sources were several files or a folder.
     pub is_several: bool,
-    /// Whether a new rule may have to join security groups of two stacks.
-    pub has_groups_in_several: bool,
 }
 
 /// What the sources hold for a report, besides facts.
@@ -25,6 +23,7 @@ pub struct SourceFacts {
 pub struct SourceContext {
     pub paths: SourcePaths,
     pub ignore_comments: Vec<IgnoreComment>,
+    pub sources: Sources,
 }
 
 /// Where the files are that a report points to. Each path is relative to the current folder, or absolute.
@@ -55,11 +54,13 @@ fn of_one(
     root_module: Option<&Path>,
     workspace: Option<&str>,
 ) -> Result<SourceFacts> {
-    let plan = terraform::load_in_workspace(&file.bytes, root_module, workspace)
+    let (plan, modules) = terraform::load_with_modules(&file.bytes, root_module, workspace)
         .with_context(|| cannot_read(&file.path))?;
     let mut inputs: Inputs = terraform::extract(&plan, &file.bytes, root_module);
     inputs.add_notes(terraform::note_on_malformed_ids(&plan));
     let ignore_comments: Vec<IgnoreComment> = plan.ignore_comments.clone();
+    let mut sources = Sources::default();
+    sources.add(modules, &plan.instances);
     // A command ends soon after this, and freeing a large plan takes a tenth of its time.
     std::mem::forget(plan);
     Ok(SourceFacts {
@@ -71,9 +72,9 @@ fn of_one(
                 first: Some(file.path.clone()).filter(|path| path.is_file()),
             },
             ignore_comments,
+            sources,
         },
         is_several: false,
-        has_groups_in_several: false,
     })
 }
 
@@ -113,8 +114,8 @@ fn of_several(
                 first: by_name.values().next().cloned(),
             },
             ignore_comments: stacks.ignore_comments().cloned().collect(),
+            sources: stacks.into_sources(),
         },
         is_several: true,
-        has_groups_in_several: stacks.have_security_groups_in_several(),
     })
 }

@@ -44,15 +44,6 @@ pub struct PrefixList {
 }
 
 impl Network {
-    /// Makes text to paste name each security group that exists by its id, which is valid in any stack.
-    pub fn refer_to_groups_by_id(&mut self) {
-        for (id, group) in &mut self.security_groups {
-            if SecurityGroupId::parse(&id.0).is_ok() {
-                group.expression = None;
-            }
-        }
-    }
-
     /// All of the interfaces as one end of a path.
     pub fn endpoint(&self, placement: &Placement) -> NetworkEndpoint {
         let subnets: Known<Vec<(&SubnetId, &Subnet)>> = match &placement.subnets {

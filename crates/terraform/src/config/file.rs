@@ -6,6 +6,7 @@ use model::{Position, SourceSpan};
 
 pub struct File {
     path: String,
+    text: String,
     /// The offset of each line but the first.
     line_starts: Vec<usize>,
     /// The offset of each byte that does not start a character. With these, finding a column does
@@ -20,6 +21,7 @@ impl File {
     pub fn new(path: String, text: &str, called_at: Option<SourceSpan>) -> Self {
         Self {
             path,
+            text: text.to_owned(),
             line_starts: text.match_indices('\n').map(|(at, _)| at + 1).collect(),
             continuation_bytes: (0..text.len())
                 .filter(|at| !text.is_char_boundary(*at))
@@ -47,6 +49,11 @@ impl File {
             end: self.position(bytes.end),
             called_at: self.called_at.clone().map(Box::new),
         }
+    }
+
+    /// Lines count from 1.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        self.text.split('\n').nth(number.checked_sub(1)?)
     }
 
     fn position(&self, offset: usize) -> Position {

@@ -27,6 +27,7 @@ pub struct Module {
     /// Relative to the root module's folder.
     pub folder: String,
     pub reached: Reached,
+    pub files: Vec<Rc<File>>,
     pub ignore_comments: Vec<Comment>,
     pub variables: BTreeMap<String, Declared<Body>>,
     pub locals: BTreeMap<String, Declared<Expression>>,
@@ -49,7 +50,7 @@ pub struct Declared<T> {
     pub item: T,
     pub file: Rc<File>,
     /// The bytes of a block's type and labels, or of a local's name.
-    header: Range<usize>,
+    pub header: Range<usize>,
 }
 
 impl<T> Declared<T> {
@@ -127,6 +128,7 @@ impl Module {
             text,
             self.reached.called_at.clone(),
         ));
+        self.files.push(file.clone());
         if path.ends_with(".json") {
             let blocks = json_syntax::parse(text).map_err(|cause| format!("{path}: {cause}"))?;
             for (block, header) in blocks {

@@ -19,8 +19,8 @@ use crate::extract::extract_with_source;
 use crate::ignore_comments::IgnoreComment;
 use crate::load::load_with_source_among;
 use crate::parsed_plan::{Instance, Kind, ParsedPlan};
-use crate::relevant_types::CLUSTERS;
 use crate::sensitive_names::hide_cluster_names;
+use crate::source::{Modules, Sources};
 
 pub use mocks::note_on_malformed_ids;
 
@@ -32,6 +32,7 @@ pub struct Stack {
     label: String,
     bytes: Vec<u8>,
     plan: ParsedPlan,
+    modules: Modules,
     root_module: Option<PathBuf>,
 }
 
@@ -57,7 +58,8 @@ impl Stack {
         search: &RootModuleSearch,
         workspace: Option<&str>,
     ) -> Result<Self, Error> {
-        let (mut plan, root_module) = load_with_source_among(&bytes, &search.folders, workspace)?;
+        let ((mut plan, mut modules), root_module) =
+            load_with_source_among(&bytes, &search.folders, workspace)?;
         let folder: &Path = root_module.as_deref().unwrap_or(&search.presumed);
         let of_instances = plan.instances.iter_mut().map(|one| &mut one.location);
         let of_inputs = plan.ignored_inputs.iter_mut().map(|one| &mut one.location);
@@ -65,6 +67,7 @@ impl Stack {
         for span in of_instances.chain(of_inputs).flatten().chain(of_comments) {
             move_into(folder, span);
         }
+        modules.move_into(folder.to_owned());
         for note in &mut plan.notes {
             note.message = format!("{name}: {}", note.message);
         }
@@ -73,6 +76,7 @@ impl Stack {
             label,
             bytes,
             plan,
+            modules,
             root_module,
         })
     }
@@ -88,7 +92,7 @@ impl Stack {
 }
 
 /// Two stacks may each have a `main.tf`, so a file's path starts with its stack's folder.
-fn move_into(folder: &Path, span: &mut SourceSpan) {
+pub(crate) fn move_into(folder: &Path, span: &mut SourceSpan) {
     let path: PathBuf = folder.join(&span.file);
     let path: &Path = path.strip_prefix(".").unwrap_or(&path);
     span.file = (path.to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/");
@@ -134,15 +138,11 @@ impl Stacks {
         (self.stacks.iter()).flat_map(|stack| &stack.plan.ignore_comments)
     }
 
-    /// Whether a new rule may have to join security groups of two stacks.
-    pub fn have_security_groups_in_several(&self) -> bool {
-        let is_group = |instance: &Instance| {
-            let type_name: &str = &instance.type_name;
-            CLUSTERS.contains(&type_name)
-                || ["aws_security_group", "eksward_security_group"].contains(&type_name)
-        };
-        let mut with_groups =
-            (self.stacks.iter()).filter(|stack| stack.plan.instances.iter().any(is_group));
-        with_groups.nth(1).is_some()
+    pub fn into_sources(self) -> Sources {
+        let mut sources = Sources::default();
+        for stack in self.stacks {
+            sources.add(stack.modules, &stack.plan.instances);
+        }
+        sources
     }
 }

@@ -15,6 +15,7 @@ use crate::words::listed;
 const ZONES_WITHOUT_EKS: [&str; 3] = ["use1-az3", "usw1-az2", "cac1-az3"];
 /// In most accounts this is `use1-az3`.
 const USUALLY_WITHOUT_EKS: &str = "us-east-1e";
+const SUBNET_IDS: &str = "vpc_config.subnet_ids";
 
 pub fn check(context: &ClusterContext<'_>, findings: &mut Findings) {
     let (cluster, subject) = (context.cluster, context.subject());
@@ -46,11 +47,13 @@ pub fn check(context: &ClusterContext<'_>, findings: &mut Findings) {
             "The cluster's subnets, {}, are in different VPCs, which EKS refuses.",
             names(&subnets)
         );
-        findings.add(
-            subject.clone(),
-            message,
-            Fix::advice("Use subnets of one VPC."),
-        );
+        findings
+            .add(
+                subject.clone(),
+                message,
+                Fix::advice("Use subnets of one VPC."),
+            )
+            .caused_by(SUBNET_IDS);
     }
     // A local cluster has its control plane on the Outpost, in one zone.
     if !subnets
@@ -79,11 +82,13 @@ pub fn check(context: &ClusterContext<'_>, findings: &mut Findings) {
                 "An IPv6 cluster needs an IPv6 range in each of its subnets. There is none in {}.",
                 names(&lacking)
             );
-            findings.add(
-                subject,
-                message,
-                Fix::advice("Give the VPC an IPv6 range, and each subnet an ipv6_cidr_block."),
-            );
+            findings
+                .add(
+                    subject,
+                    message,
+                    Fix::advice("Give the VPC an IPv6 range, and each subnet an ipv6_cidr_block."),
+                )
+                .caused_by(SUBNET_IDS);
         }
     }
 }
@@ -111,11 +116,13 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
                 .find_map(|subnet| subnet.zone.label())
                 .unwrap_or("one zone")
         );
-        findings.add(
-            subject.clone(),
-            message,
-            Fix::advice("Add a subnet in another zone."),
-        );
+        findings
+            .add(
+                subject.clone(),
+                message,
+                Fix::advice("Add a subnet in another zone."),
+            )
+            .caused_by(SUBNET_IDS);
     }
 
     let fix =
@@ -138,7 +145,9 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
             names(&refused),
             ZONES_WITHOUT_EKS.join(", ")
         );
-        findings.add(subject.clone(), message, fix());
+        findings
+            .add(subject.clone(), message, fix())
+            .caused_by(SUBNET_IDS);
     }
     let may_lack_eks = |subnet: &&Subnet| {
         subnet.zone.id.is_err() && subnet.zone.name.as_deref() == Ok(USUALLY_WITHOUT_EKS)
@@ -151,6 +160,7 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
         );
         findings
             .add(subject.clone(), message, fix())
+            .caused_by(SUBNET_IDS)
             .only_warns_if(true);
     }
 }
@@ -167,11 +177,13 @@ fn check_move(old: &[&Subnet], new: &[&Subnet], subject: &Subject, findings: &mu
         "Use subnets in the cluster's present VPC and zones. Nodes can use other zones without this change.",
     );
     if matches!((vpc(old), vpc(new)), (Some(old), Some(new)) if old != new) {
-        findings.add(
-            subject.clone(),
-            "EKS does not move a cluster's subnets to another VPC.",
-            fix,
-        );
+        findings
+            .add(
+                subject.clone(),
+                "EKS does not move a cluster's subnets to another VPC.",
+                fix,
+            )
+            .caused_by(SUBNET_IDS);
     } else if let (Ok(old), Some(new)) =
         (zones(old), findings.known(&zones(new), subject, QUESTION))
         && old != *new
@@ -181,6 +193,8 @@ fn check_move(old: &[&Subnet], new: &[&Subnet], subject: &Subject, findings: &mu
             listed(old, usize::MAX),
             listed(new, usize::MAX)
         );
-        findings.add(subject.clone(), message, fix);
+        findings
+            .add(subject.clone(), message, fix)
+            .caused_by(SUBNET_IDS);
     }
 }

@@ -170,6 +170,10 @@ fn report(
             message,
             Fix::advice(advice),
         )
+        .caused_by(match fault {
+            Fault::WindowsWithIpv6 => "ami_type",
+            _ => "subnet_ids",
+        })
         .only_warns_if(match fault {
             Fault::NoIpv6Addresses => pools.iter().all(may_ask_itself),
             // EKS looks at the routes only when it creates a profile, and endpoints may serve its pods.

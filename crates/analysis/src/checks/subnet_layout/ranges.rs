@@ -9,6 +9,8 @@ use crate::checks::findings::Findings;
 use crate::finding::fix::Fix;
 use crate::refusals::{Basis, Refusals, cluster as rules};
 
+const SERVICE_RANGE: &str = "kubernetes_network_config.service_ipv4_cidr";
+
 pub fn check(context: &ClusterContext<'_>, findings: &mut Findings) {
     let cluster: &Cluster = context.cluster;
     let of_vpc: &[IpNet] = context
@@ -55,11 +57,13 @@ fn check_service_range(
         let message: String = format!(
             "The service range {range} overlaps the VPC's range {own}, which EKS does not allow."
         );
-        findings.add(
-            context.subject(),
-            message,
-            Fix::advice(rules::SERVICE_RANGE_ADVICE),
-        );
+        findings
+            .add(
+                context.subject(),
+                message,
+                Fix::advice(rules::SERVICE_RANGE_ADVICE),
+            )
+            .caused_by(SERVICE_RANGE);
         refusals.found.clear();
     }
     findings.add_refusals(&context.subject(), refusals, QUESTION);
@@ -115,6 +119,7 @@ fn check_hidden_routes(context: &ClusterContext<'_>, range: IpNet, findings: &mu
         );
         findings
             .add(context.subject(), message, fix)
+            .caused_by(SERVICE_RANGE)
             .only_warns_if(true);
     }
 }

@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use analysis::{
-    AccessRow, Change, ClusterReport, Coverage, Edit, Evidence, Finding, FindingId, Fix, Layer,
-    Outsider, PathChange, PathRow, Report, RouteRow, RowEnd, RowPurpose, Severity, Station,
+    AccessRow, Change, ClusterReport, Coverage, Evidence, Finding, FindingId, Fix, Layer, Outsider,
+    Paste, PathChange, PathRow, Report, RouteRow, RowEnd, RowPurpose, Severity, Station,
     StationKind, Subject, Suppression, Undetermined,
 };
 use model::{
@@ -53,12 +53,14 @@ fn outcome_naming(name: &str) -> Outcome {
         subject: Subject::of(&located).affecting([&other]),
         message: word(),
         evidence: vec![Evidence::AddonDependsOn(word())],
-        fix: Fix::edit(
-            format!("Add {name}"),
-            Edit::RunMigrate {
-                cluster: Some(word()),
-            },
-        ),
+        argument: None,
+        fix: Fix {
+            paste: Some(Paste {
+                instruction: word(),
+                code: Some(format!("eksward migrate --cluster {name}")),
+            }),
+            ..Fix::advice(format!("Add {name}"))
+        },
         has_namesake: false,
     };
     let rights = || [Right::Administrator, Right::KubernetesGroup(word())].into();
@@ -159,7 +161,7 @@ fn no_format_passes_on_a_control_character() {
     let outcome = outcome_naming(ODD_NAMES[0]);
     let json = json::render(&outcome).unwrap();
     for report in [
-        text::render(&outcome, false),
+        text::render(&outcome, false, None),
         markdown::render(&outcome),
         html::render(&outcome),
         as_sarif(&outcome),
@@ -177,14 +179,14 @@ fn no_format_passes_on_a_control_character() {
 #[test]
 fn colour_adds_only_its_own_codes() {
     let outcome = outcome_naming(ODD_NAMES[0]);
-    let coloured = text::render(&outcome, true);
+    let coloured = text::render(&outcome, true, None);
     let codes = ["\u{1b}[0m", "\u{1b}[1m", "\u{1b}[31m", "\u{1b}[32m"];
     assert!(coloured.starts_with("\u{1b}[1m\u{1b}[31merror[nodes-to-api]"));
     assert_eq!(
         codes
             .iter()
             .fold(coloured, |text, code| text.replace(code, "")),
-        text::render(&outcome, false)
+        text::render(&outcome, false, None)
     );
 }
 

@@ -1,7 +1,9 @@
 //! The report for a terminal.
 
 use analysis::{ClusterReport, Finding, Severity};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use clap::builder::styling::{AnsiColor, Style};
+use terraform::{Excerpt, Sources};
 
 use super::outcome::{Appendix, Outcome, changed_access, details, path_change_rows};
 use super::place;
@@ -31,10 +33,11 @@ fn style_of(severity: Severity) -> Style {
     }
 }
 
-pub fn render(outcome: &Outcome, has_colour: bool) -> String {
+/// With `sources`, each finding shows its line.
+pub fn render(outcome: &Outcome, has_colour: bool, sources: Option<&Sources>) -> String {
     let (report, pen) = (&outcome.report, Pen { has_colour });
     let mut blocks: Vec<String> = Vec::from_iter(outcome.fleet.as_deref().map(fleet::table));
-    blocks.extend(report.findings.iter().map(|it| finding(it, pen)));
+    blocks.extend(report.findings.iter().map(|it| finding(it, pen, sources)));
     blocks.extend(
         report
             .clusters
@@ -68,23 +71,24 @@ pub fn render(outcome: &Outcome, has_colour: bool) -> String {
 
 /// One finding, as the terminal shows it without colour.
 pub fn plain_finding(one: &Finding) -> String {
-    finding(one, Pen { has_colour: false })
+    finding(one, Pen { has_colour: false }, None)
 }
 
-fn finding(finding: &Finding, pen: Pen) -> String {
+fn finding(finding: &Finding, pen: Pen, sources: Option<&Sources>) -> String {
     let label = pen.paint(
         style_of(finding.severity),
         &format!("{}[{}]", finding.severity, finding.id),
     );
     let mut text = format!("{label} {}\n", pen.paint(BOLD, finding.subject.address()));
-    text.extend(
-        finding
-            .subject
-            .provenance
-            .location
-            .iter()
-            .map(|location| format!("  at {}\n", place::in_words(location, printable))),
-    );
+    if let Some(location) = &finding.subject.provenance.location {
+        text += &format!(
+            "  at {}
+",
+            place::in_words(location, printable)
+        );
+        let excerpt: Option<Excerpt> = sources.and_then(|all| all.excerpt(location.in_own_code()));
+        text.extend(excerpt.map(|excerpt| snippet(&excerpt, finding.severity, pen)));
+    }
     text += &wrapped(&finding.message, "  ", "  ");
     text.extend(
         details(finding)
@@ -101,6 +105,26 @@ fn finding(finding: &Finding, pen: Pen) -> String {
         );
     }
     text
+}
+
+fn snippet(excerpt: &Excerpt, severity: Severity, pen: Pen) -> String {
+    let [before, marked, after] = [&excerpt.before, &excerpt.marked, &excerpt.after]
+        .map(|piece| printable(&piece.replace('\t', "  ")));
+    let line = Snippet::source(format!("{before}{marked}{after}"))
+        .line_start(excerpt.line)
+        .annotation(AnnotationKind::Primary.span(before.len()..before.len() + marked.len()));
+    let level: Level<'_> = match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let renderer: Renderer = if pen.has_colour {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
+    let drawn: String = renderer.render(&[Group::with_level(level).element(line)]);
+    drawn.lines().map(|line| format!("  {line}\n")).collect()
 }
 
 fn path_changes(cluster: &ClusterReport, pen: Pen) -> Option<String> {

@@ -1,0 +1,52 @@
+//! Remedies that change an argument of a resource, or the input of a module that sets it.
+
+use terraform::hcl::{Body, Expression};
+use terraform::{Argument, Sources, Written};
+
+use super::{around, paste};
+use crate::finding::fix::{Paste, Setting};
+
+pub fn set(sources: &Sources, resource: &str, settings: &[Setting]) -> Option<Paste> {
+    let argument =
+        |setting: &Setting| sources.argument(resource, &Vec::from_iter(setting.path.split('.')));
+    let arguments: Vec<Argument> = settings.iter().map(argument).collect::<Option<_>>()?;
+    let place: String = around(arguments.first()?);
+    if arguments.iter().any(|other| around(other) != place) {
+        return None;
+    }
+    let code: Body = (arguments.iter().zip(settings))
+        .fold(Body::new(), |body, (argument, setting)| {
+            body.attribute(&argument.name, setting.value.clone())
+        });
+    Some(paste(format!("Set this in {place}."), &code))
+}
+
+pub fn add_tag(sources: &Sources, resource: &str, key: &str, value: &str) -> Option<Paste> {
+    // A module may give its input of tags to every resource, which would tag too many.
+    sources.site(resource).own_block(resource)?;
+    let tags: Argument = sources.argument(resource, &["tags"])?;
+    if tags.block.starts_with("module.") {
+        return None;
+    }
+    let (instruction, code) = add_to_object(&tags, Body::new().attribute(key, value))?;
+    Some(paste(instruction, &code))
+}
+
+/// The instruction and the code that add these entries to an argument that takes a map.
+pub fn add_to_object(argument: &Argument, entries: Body) -> Option<(String, Body)> {
+    match argument.written {
+        Written::Absent => Some((
+            format!("Add this to {}.", around(argument)),
+            Body::new().attribute(&argument.name, Expression::object(entries)),
+        )),
+        Written::Object(_) => Some((
+            format!("Add this to the {} of {}.", argument.name, around(argument)),
+            entries,
+        )),
+        Written::List | Written::Other => None,
+    }
+}
+
+pub fn has_key(argument: &Argument, key: &str) -> bool {
+    matches!(&argument.written, Written::Object(keys) if keys.iter().any(|own| own == key))
+}
