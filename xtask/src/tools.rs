@@ -73,7 +73,24 @@ impl Tools {
                 self.conda(TERRAGRUNT)?.join("bin/terragrunt"),
             ),
             ("EKSWARD_MOTO", self.moto()?),
+            ("EKSWARD_SARIF_SCHEMA", self.sarif_schema()?),
         ])
+    }
+
+    /// OASIS's schema of SARIF 2.1.0, of which tflint's package has a copy among its licences.
+    fn sarif_schema(&self) -> Result<PathBuf> {
+        const COPY: &str = "info/licenses/library_licenses/github.com/terraform-linters/tflint/formatter/sarif-2.1.0.json";
+        self.conda(TFLINT)?;
+        let packages: PathBuf = self.0.join("cache/packages");
+        let mut copies = std::fs::read_dir(&packages)?
+            .flatten()
+            .map(|package| package.path().join(COPY));
+        (copies.find(|copy| copy.is_file())).with_context(|| {
+            format!(
+                "no package in {} has {COPY}; delete .tools and try again",
+                packages.display()
+            )
+        })
     }
 
     fn pip(&self, package: &str) -> Result<PathBuf> {

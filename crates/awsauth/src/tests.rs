@@ -154,7 +154,7 @@ fn what_would_read_as_empty_is_refused_with_its_line() {
         ),
         (
             "apiVersion: v1\ndata:\n  mapRoles: |\n    - rolearn: cut".to_owned(),
-            "line 1: no ConfigMap aws-auth",
+            "line 1: found no ConfigMap aws-auth",
         ),
         ("- rolearn: a\n".to_owned(), "only a list"),
         (

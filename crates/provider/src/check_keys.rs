@@ -171,8 +171,8 @@ mod tests {
     fn verdict(ty: Type, given: Value, wanted: Type) -> Result<Value, String> {
         let arguments = [
             "input".into(),
-            Value::Dynamic(ty, Box::new(given)),
-            Value::Dynamic(wanted, Box::new(Value::Unknown)),
+            Value::Dynamic(ty, given.into()),
+            Value::Dynamic(wanted, Value::Unknown.into()),
         ];
         call(&arguments).map_err(|error| error.text)
     }

@@ -45,9 +45,12 @@ pub enum Error {
         fix: &'static str,
     },
     #[error(
-        "the plan errored, so it is incomplete; fix the errors that the engine reported and plan again"
+        "the plan errored, so it is incomplete; fix the errors that Terraform or OpenTofu reported, and plan again"
     )]
-    Errored,
+    Errored {
+        /// The addresses of the existing resources at which planning stopped.
+        stopped_at: Vec<String>,
+    },
     #[error("{0:?} is not the address of a resource or module")]
     Address(String),
     #[error(

@@ -9,6 +9,10 @@ pub const MAX_NESTING: usize = 128;
 /// The size of one module's files together.
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 
+/// The commas and line breaks in one module's files, which bound its list items and arguments. Parsing one
+/// takes about 200 bytes, however short it is.
+pub const MAX_SOURCE_ITEMS: usize = 1_000_000;
+
 /// The parts of a collection, or the bytes of a string, that the configuration builds.
 pub const MAX_VALUE_SIZE: usize = 1_000_000;
 

@@ -1,6 +1,7 @@
 //! Values to and from MessagePack, and from the JSON of stored state.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rmp::encode::{
     write_array_len, write_bin, write_bool, write_ext_meta, write_f64, write_map_len, write_nil,
@@ -9,7 +10,7 @@ use rmp::encode::{
 use rmpv::Value as Pack;
 use serde_json::Value as Json;
 
-use crate::{Number, Type, Value};
+use crate::{Number, Type, Value, type_spellings};
 
 /// Allows 128 levels of nesting, as stored JSON state does. The decoder counts each level twice,
 /// and its default limit would overflow a thread's stack.
@@ -87,11 +88,10 @@ fn unpack(pack: Pack, ty: &Type) -> Result<Value> {
         (Pack::F64(number), Type::Number) => Value::Number(Number::FloatBits(number.to_bits())),
         (Pack::Array(pair), Type::Dynamic) => {
             let [spelling, inner] = <[Pack; 2]>::try_from(pair).map_err(|_| mismatch(ty))?;
-            let spelling = serde_json::from_slice(spelling.as_slice().unwrap_or_default())
-                .map_err(malformed)?;
-            let actual = Type::from_json(&spelling).ok_or_else(|| mismatch(ty))?;
+            let actual: Type = type_spellings::read(spelling.as_slice().unwrap_or_default())
+                .ok_or_else(|| malformed("its type cannot be read"))?;
             let inner = unpack(inner, &actual)?;
-            Value::Dynamic(actual, Box::new(inner))
+            Value::Dynamic(actual, Arc::new(inner))
         }
         (Pack::Array(items), Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
             sequence(items, ty, unpack)?
@@ -130,9 +130,8 @@ fn pack(out: &mut Vec<u8>, value: &Value, ty: &Type) -> Result<()> {
             write_f64(out, f64::from_bits(*bits)).map_err(malformed)
         }
         (Value::Dynamic(actual, inner), Type::Dynamic) => {
-            let spelling: Vec<u8> = serde_json::to_vec(&actual.to_json()).map_err(malformed)?;
             write_array_len(out, 2).map_err(malformed)?;
-            write_bin(out, &spelling).map_err(malformed)?;
+            write_bin(out, &type_spellings::write(actual)).map_err(malformed)?;
             pack(out, inner, actual)
         }
         (Value::List(items) | Value::Set(items), Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
@@ -183,7 +182,7 @@ fn convert(json: &Json, ty: &Type) -> Result<Value> {
         (Json::Object(_), Type::Dynamic) => {
             let actual = Type::from_json(&json["type"]).ok_or_else(|| mismatch(ty))?;
             let inner = convert(&json["value"], &actual)?;
-            Value::Dynamic(actual, Box::new(inner))
+            Value::Dynamic(actual, Arc::new(inner))
         }
         (Json::Array(items), Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
             sequence(items, ty, convert)?
@@ -218,7 +217,7 @@ mod tests {
             ("ids", Value::list([Value::from("a"), Value::Unknown])),
             ("port", 443.into()),
         ]);
-        let value = Value::Dynamic(actual, Box::new(inner));
+        let value = Value::Dynamic(actual, Arc::new(inner));
         assert_eq!(
             from_msgpack(&to_msgpack(&value, &Type::Dynamic).unwrap(), &Type::Dynamic).unwrap(),
             value

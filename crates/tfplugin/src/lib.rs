@@ -15,6 +15,7 @@ mod serve_error;
 mod server;
 mod service;
 mod tls;
+mod type_spellings;
 mod types;
 mod validate;
 mod value;

@@ -2,6 +2,7 @@
 //! and the reference page.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::{Type, Value};
 
@@ -271,7 +272,7 @@ impl Block {
             };
             (nested.name.to_owned(), ty)
         });
-        Type::Object(attributes.chain(blocks).collect())
+        Type::Object(Arc::new(attributes.chain(blocks).collect()))
     }
 
     /// The object with every field present: missing attributes null and missing blocks empty.

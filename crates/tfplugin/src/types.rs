@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
@@ -16,7 +17,8 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Tuple(Vec<Type>),
-    Object(BTreeMap<String, Type>),
+    /// Shared, because a dynamic value's type is as large as the value and is cloned with it.
+    Object(Arc<BTreeMap<String, Type>>),
 }
 
 impl Type {
@@ -33,12 +35,10 @@ impl Type {
     }
 
     pub fn object<const N: usize>(fields: [(&str, Type); N]) -> Self {
-        Self::Object(
-            fields
-                .into_iter()
-                .map(|(name, field)| (name.to_owned(), field))
-                .collect(),
-        )
+        let fields = fields
+            .into_iter()
+            .map(|(name, field)| (name.to_owned(), field));
+        Self::Object(Arc::new(fields.collect()))
     }
 
     pub fn to_json(&self) -> Json {
@@ -85,7 +85,10 @@ impl Type {
                 let fields = inner.as_object()?.iter();
                 let fields =
                     fields.map(|(name, field)| Some((name.clone(), Self::from_json(field)?)));
-                fields.collect::<Option<_>>().map(Self::Object)
+                fields
+                    .collect::<Option<_>>()
+                    .map(Arc::new)
+                    .map(Self::Object)
             }
             _ => None,
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::Type;
 
@@ -21,7 +22,7 @@ pub enum Value {
     /// A map or an object.
     Map(BTreeMap<String, Value>),
     /// The value of an attribute that takes any type, with the type that it came in.
-    Dynamic(Type, Box<Value>),
+    Dynamic(Type, Arc<Value>),
 }
 
 /// A number in the form that Terraform sent, so that it is sent back without rounding.

@@ -8,8 +8,9 @@ use tokio::time::Instant;
 
 use crate::Result;
 
-/// How long a read waits for others to join its request. Later reads queue up for the next request.
-const BATCH_WINDOW: Duration = Duration::from_millis(2);
+/// A request waits until no read has joined it for this long, or until it is full. Later reads queue up
+/// for the next request.
+const BATCH_WINDOW: Duration = Duration::from_millis(3);
 /// How long a prefetched answer stays valid.
 const MAX_ANSWER_AGE: Duration = Duration::from_secs(10);
 
@@ -93,8 +94,13 @@ impl<K: Ord + Clone, V> Batch<K, V> {
     where
         F: Future<Output = Result<BTreeMap<K, V>>>,
     {
-        tokio::time::sleep(BATCH_WINDOW).await;
-        let keys = self.queue().next_keys(first, self.max_keys);
+        let mut keys: BTreeSet<K> = self.queue().next_keys(first, self.max_keys);
+        let mut earlier_count: usize = 0;
+        while earlier_count < keys.len() && keys.len() < self.max_keys {
+            earlier_count = keys.len();
+            tokio::time::sleep(BATCH_WINDOW).await;
+            keys = self.queue().next_keys(first, self.max_keys);
+        }
         let reply = fetch(keys.clone()).await;
         self.queue().record_reply(keys, reply);
     }
@@ -218,6 +224,20 @@ mod tests {
         let expected = [Some(2), None, Some(4), Some(6), Some(8), Some(2)].map(Some);
         assert_eq!(server.all(&[1, ABSENT, 2, 3, 4, 1]).await, expected);
         assert_eq!(server.requests(), [vec![1, 2, 3, 4], vec![ABSENT], vec![1]]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reads_that_follow_each_other_closely_share_one_request() {
+        let server = Doubler::new();
+        let late = async |key: u32| {
+            tokio::time::sleep(Duration::from_millis(2) * key).await;
+            server.get(key).await.unwrap()
+        };
+        assert_eq!(
+            join_all([0, 1, 2, 3].map(late)).await,
+            [0, 2, 4, 6].map(Some)
+        );
+        assert_eq!(server.requests(), [vec![0, 1, 2, 3]]);
     }
 
     #[tokio::test(start_paused = true)]

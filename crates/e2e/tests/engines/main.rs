@@ -44,6 +44,7 @@ mod pod_identity;
 mod provider_config;
 mod rbac;
 mod release;
+mod remedies;
 mod retries;
 mod roles;
 mod rule_sets;

@@ -75,11 +75,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         };
         let settings = SettingsFile::find(args.config.as_deref(), loader.root_module.as_deref())?;
         match of_sources(&loader, &settings, today, args.only_new).await {
-            Err(error) if args.format == Format::Markdown && is_errored_plan(&error) => {
-                output::print(markdown::PLAN_HAS_ERRORS)?;
+            Ok(checked) => checked,
+            Err(error) => {
+                if let Some(terraform::Error::Errored { stopped_at }) = error.downcast_ref()
+                    && args.format == Format::Markdown
+                {
+                    output::print(&markdown::plan_with_errors(stopped_at))?;
+                }
                 return Err(error);
             }
-            other => other?,
         }
     };
     let rendered: String = match args.format {
@@ -131,10 +135,6 @@ async fn of_sources(
     }
     outcome.report.point_into(&context.sources);
     Ok((outcome, context))
-}
-
-fn is_errored_plan(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(terraform::Error::Errored))
 }
 
 async fn of_fleet(fleet: &Fleet, settings: &SettingsFile, today: Date) -> Outcome {

@@ -88,7 +88,7 @@ fn what_cannot_be_read_gets_its_cause_and_line() {
         (b"k\0i\0n\0d\0", "line 1: this is not text in UTF-8"),
         (
             b"error: You must be logged in to the server (Unauthorized)\n",
-            "line 1: no ConfigMap aws-auth",
+            "line 1: found no ConfigMap aws-auth",
         ),
     ];
     for (input, cause) in cases {

@@ -477,17 +477,19 @@ fn text_to_paste_has_no_label_and_no_address_of_another_stack() {
             .filter_map(|remedy| remedy.split_once("\n\n"));
         code.map(|(_, code)| code).collect::<String>()
     };
-    assert!(code(&["together.json", "network.tfstate"]).contains("= aws_security_group.nodes.id"));
-    for sources in [
-        ["split.json", "groups.tfstate"],
-        ["together.json", "new.json"],
-    ] {
-        let code: String = code(&sources);
+    // With new.json, the security group's address has a label.
+    for other in ["network.tfstate", "new.json"] {
+        let code: String = code(&["together.json", other]);
         assert!(
-            code.contains("\"sg-b0\"") && !code.contains("aws_security_group.nodes"),
+            code.contains("= aws_security_group.nodes.id") && !code.contains('@'),
             "{code}"
         );
     }
+    let code: String = code(&["split.json", "groups.tfstate"]);
+    assert!(
+        code.contains("\"sg-b0\"") && !code.contains("aws_security_group.nodes"),
+        "{code}"
+    );
 }
 
 #[test]

@@ -24,7 +24,8 @@ fn any_type(case: &mut Case, depth: u32) -> Type {
         _ => Type::Object(
             (0..case.rng.u8(..4))
                 .map(|_| (case.pick(WORDS).to_string(), inner(case)))
-                .collect(),
+                .collect::<std::collections::BTreeMap<_, _>>()
+                .into(),
         ),
     }
 }
@@ -47,7 +48,7 @@ fn any_value(case: &mut Case, ty: &Type, is_stored: bool) -> Value {
         Type::Dynamic => {
             let actual = any_type(case, 1);
             let value = inner(case, &actual);
-            Value::Dynamic(actual, Box::new(value))
+            Value::Dynamic(actual, value.into())
         }
         Type::List(element) => Value::list((0..count).map(|_| inner(case, element))),
         Type::Set(element) => Value::set((0..count).map(|_| inner(case, element))),
@@ -145,7 +146,7 @@ fn literal(json: &Json) -> (Type, Value) {
                 ((key.clone(), ty), (key.clone(), value))
             };
             let (types, values) = fields.iter().map(field).unzip();
-            (Type::Object(types), Value::Map(values))
+            (Type::Object(std::sync::Arc::new(types)), Value::Map(values))
         }
     }
 }
@@ -181,7 +182,7 @@ fn any_configuration_is_judged(case: &mut Case) {
     {
         (0..case.rng.u8(..4)).for_each(|_| mutate::json(case, &mut json));
         let (actual, value) = literal(&json);
-        config.put(attribute, Value::Dynamic(actual, Box::new(value)));
+        config.put(attribute, Value::Dynamic(actual, value.into()));
     }
     let settings = any_value(case, &PROVIDER.schema().config.value_type(), false);
     case.keep("input", format!("{name}\n{config}\n{settings}"));

@@ -15,7 +15,7 @@ use super::json_syntax;
 use super::overrides::{self, is_override_file};
 use super::templates::trim_literals;
 use crate::address;
-use crate::limits::MAX_SOURCE_BYTES;
+use crate::limits::{MAX_SOURCE_BYTES, MAX_SOURCE_ITEMS};
 
 /// The names and contents of a module's files.
 pub type Files = Vec<(String, Vec<u8>)>;
@@ -74,6 +74,16 @@ impl Module {
             return Err(format!(
                 "it is larger than the limit of {} MiB for a module",
                 MAX_SOURCE_BYTES >> 20
+            ));
+        }
+        let all_bytes = files.iter().flat_map(|(_, bytes)| bytes);
+        if all_bytes
+            .filter(|byte| matches!(byte, b',' | b'\n'))
+            .count()
+            > MAX_SOURCE_ITEMS
+        {
+            return Err(format!(
+                "it has more than the limit of {MAX_SOURCE_ITEMS} lines and list items for a module"
             ));
         }
         let shadowed: BTreeSet<String> = (files.iter())

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::left_out::leaves_out_a_resource;
-use super::{marks, tfstate};
+use super::{errored, marks, tfstate};
 use crate::address::Key;
 use crate::config::outline::ModuleOutline;
 use crate::error::Error;
@@ -156,7 +156,14 @@ pub fn read(text: &str) -> Result<Document<'_>, Error> {
         ));
     }
     if header.errored {
-        Err(Error::Errored)
+        let plan: Plan<'_> = serde_json::from_str(text)?;
+        let changes: Vec<Record<'_>> = plan
+            .resource_changes
+            .into_iter()
+            .flatten()
+            .filter_map(record)
+            .collect();
+        Err(errored::error(&changes, &state_records(plan.prior_state)))
     } else if header.planned_values.is_some() || header.resource_changes.is_some() {
         Ok(plan(serde_json::from_str(text)?))
     } else if header.provider_schemas.is_some() || header.diagnostics.is_some() {

@@ -2,6 +2,7 @@
 
 pub mod document;
 mod dynamic;
+mod errored;
 mod json;
 mod left_out;
 mod marks;

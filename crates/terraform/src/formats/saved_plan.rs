@@ -156,9 +156,6 @@ impl SavedPlan {
                 fix,
             });
         }
-        if plan.errored {
-            return Err(Error::Errored);
-        }
         let state =
             String::from_utf8(take("tfstate")?).map_err(|_| unreadable("its state is not text"))?;
         let installed = serde_json::from_slice(&take("tfconfig/modules.json")?)?;
@@ -176,11 +173,12 @@ impl SavedPlan {
             .changes
             .iter()
             .filter_map(|change| record(change).transpose());
-        let mut document = Document::new(
-            Kind::SavedPlan,
-            changes.collect::<Result<_, _>>()?,
-            tfstate::records(&self.state)?,
-        );
+        let changes: Vec<Record<'_>> = changes.collect::<Result<_, _>>()?;
+        let prior: Vec<Record<'_>> = tfstate::records(&self.state)?;
+        if plan.errored {
+            return Err(super::errored::error(&changes, &prior));
+        }
+        let mut document = Document::new(Kind::SavedPlan, changes, prior);
         for (name, value) in &plan.variables {
             document
                 .variables

@@ -22,7 +22,9 @@ fn mistakes_are_named() {
         (plan[..plan.len() / 2].into(), Error::Truncated { line: 1 }),
         (
             plan.must_replace(r#""errored":false"#, r#""errored":true"#),
-            Error::Errored,
+            Error::Errored {
+                stopped_at: Vec::new(),
+            },
         ),
         (plan.must_replace(r#""after":{"#, &deep), Error::TooDeep),
         (
@@ -75,10 +77,37 @@ fn an_error_quotes_no_value() {
 }
 
 #[test]
+fn depth_in_a_part_that_is_not_read_changes_nothing() {
+    let deep = format!(
+        r#""planned_values":{{"deep":{}{},"#,
+        "[".repeat(100_000),
+        "]".repeat(100_000)
+    );
+    let with_depth = plan().must_replace(r#""planned_values":{"#, &deep);
+    assert_eq!(
+        load(with_depth.as_bytes(), None).unwrap(),
+        load(plan().as_bytes(), None).unwrap()
+    );
+}
+
+#[test]
+fn a_module_with_too_many_items_is_not_parsed() {
+    let list = format!("locals {{ all = [{}] }}", "1,".repeat(7 << 20));
+    let plan = crate::folder::Folder::with(&[("main.tf", &list)]).load(&[], None);
+    let note: &str = &plan.notes[0].message;
+    assert!(
+        note.contains("limit of 1000000 lines and list items"),
+        "{note}"
+    );
+}
+
+#[test]
 fn a_cut_or_errored_saved_plan_and_a_wrong_source_folder_are_refused() {
     assert_eq!(
         load(&std::fs::read(fixture("errored.tfplan")).unwrap(), None),
-        Err(Error::Errored)
+        Err(Error::Errored {
+            stopped_at: Vec::new()
+        })
     );
     let saved = std::fs::read(fixture("opentofu.tfplan")).unwrap();
     assert!(matches!(

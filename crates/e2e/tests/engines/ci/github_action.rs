@@ -103,7 +103,14 @@ fn the_script_keeps_one_comment_and_ends_as_the_check_does() {
     workspace.write(&cluster_without_a_way_to_aws());
     plan().exits(1).says("would break a live cluster");
     run_script(&workspace, &[]).exits(2);
-    assert_says(&read("sent.md"), "the plan has errors");
+    let comment: String = read("sent.md");
+    assert_says(&comment, "the plan has errors");
+    assert_says(
+        &comment,
+        "### Where planning stopped - `eksward_security_group_rules.",
+    );
+    assert_says(&comment, "would close a path");
+    assert_eq!(comment.matches("\n- ").count(), 1, "{comment}");
 
     let replaced = "--method PATCH repos/team/live/issues/comments/7\n";
     assert_eq!(

@@ -12,13 +12,49 @@ use crate::render::text::{printable, printable_lines};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_BYTES: usize = 60_000;
+const MAX_STOPPED_AT: usize = 20;
+/// The resource types that have a guard, and what each guard refuses.
+const GUARDS: [(&str, &str); 4] = [
+    (
+        "eksward_security_group_rules",
+        "a change of rules that would close a path which a running cluster needs",
+    ),
+    (
+        "eksward_cluster_access",
+        "a change that would lock out the last administrator, nodes, or an aws-auth mapping",
+    ),
+    (
+        "eksward_cluster",
+        "to replace a cluster, or to close a path which its nodes need",
+    ),
+    (
+        "eksward_node_group",
+        "a change that would cut the nodes off from the cluster",
+    ),
+];
 
 /// It takes the place of an earlier comment, which might say that there are no errors.
-pub const PLAN_HAS_ERRORS: &str = "## eksward check: the plan has errors
-
-Terraform or OpenTofu stopped before the plan was complete, so nothing was checked. The output of `plan` has the errors. \
-If eksward's provider refused a change, its error names the path or the principal at risk, and the remedy.
-";
+pub fn plan_with_errors(stopped_at: &[String]) -> String {
+    let mut text: String = "## eksward check: the plan has errors\n\n\
+        Terraform or OpenTofu stopped before the plan was complete, so nothing was checked. \
+        The output of `plan` has the errors.\n"
+        .to_owned();
+    let item = |address: &String| {
+        let guarded = GUARDS
+            .iter()
+            .find(|(type_name, _)| address.split('.').any(|part| part == *type_name));
+        let hint = guarded.map(|(_, refusal)| {
+            format!(": eksward's provider refuses {refusal}. Its error gives the remedy.")
+        });
+        format!("- {}{}\n", code(address), hint.unwrap_or_default())
+    };
+    let more = (stopped_at.len().checked_sub(MAX_STOPPED_AT))
+        .filter(|count| *count > 0)
+        .map(|count| format!("- {count} more\n"));
+    let items = stopped_at.iter().take(MAX_STOPPED_AT).map(item).chain(more);
+    text.extend(section("Where planning stopped", items));
+    text
+}
 
 pub fn render(outcome: &Outcome) -> String {
     let report = &outcome.report;
@@ -30,8 +66,13 @@ pub fn render(outcome: &Outcome) -> String {
         .chain(findings)
         .chain(report.clusters.iter().flat_map(path_changes))
         .chain(access)
-        .chain(outcome.appendices().flat_map(appendix));
+        .chain(outcome.brief_appendices().flat_map(appendix));
     let mut text = format!("## eksward check: {}\n", outcome.tally());
+    text.extend(
+        outcome
+            .assumptions_left_out()
+            .map(|sentence| format!("\n{}\n", prose(&sentence))),
+    );
     let is_cut = blocks.any(|block| {
         let is_full = text.len() + block.len() > MAX_BYTES;
         text += if is_full { "" } else { &block };

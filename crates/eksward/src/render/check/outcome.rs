@@ -208,18 +208,34 @@ impl Outcome {
 
     /// Which layers of each cluster's surroundings were examined.
     pub fn coverage(&self) -> Appendix {
+        self.by_cluster("Coverage", |coverage| {
+            let examined = coverage.iter().filter(|layer| layer.missing.is_none());
+            let names: String = listed(examined.map(|layer| layer.layer), usize::MAX);
+            format!("Examined: {names}. {}", gaps_in(coverage))
+                .trim_end()
+                .to_owned()
+        })
+    }
+
+    /// Clusters that get the same sentences share an item, and those that get none have no item.
+    fn by_cluster(
+        &self,
+        title: &'static str,
+        sentences: impl Fn(&[Coverage]) -> String,
+    ) -> Appendix {
         let mut alike: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for cluster in &self.report.clusters {
             alike
-                .entry(coverage_sentences(&cluster.coverage))
+                .entry(sentences(&cluster.coverage))
                 .or_default()
                 .push(&cluster.name);
         }
         let items = alike
             .into_iter()
+            .filter(|(sentences, _)| !sentences.is_empty())
             .map(|(sentences, clusters)| (listed(clusters, MAX_AFFECTED), sentences));
         Appendix {
-            title: "Coverage",
+            title,
             items: items.collect(),
         }
     }
@@ -234,26 +250,61 @@ impl Outcome {
 
     /// All of them that hold something.
     pub fn appendices(&self) -> impl Iterator<Item = Appendix> {
+        self.appendices_with(self.coverage(), Some(self.assumptions()))
+    }
+
+    /// The same, but a clean report has only what limits its result.
+    pub fn brief_appendices(&self) -> impl Iterator<Item = Appendix> {
+        if self.is_clean() {
+            self.appendices_with(self.by_cluster("Coverage", gaps_in), None)
+        } else {
+            self.appendices_with(self.coverage(), Some(self.assumptions()))
+        }
+    }
+
+    /// A sentence in place of the assumptions, if [`Self::brief_appendices`] leaves them out.
+    pub fn assumptions_left_out(&self) -> Option<String> {
+        let assumptions: String = match self.report.assumptions.len() {
+            0 => return None,
+            1 => "1 assumption".to_owned(),
+            count => format!("{count} assumptions"),
+        };
+        self.is_clean().then(|| {
+            format!("The result rests on {assumptions}, which the HTML and JSON reports list.")
+        })
+    }
+
+    /// Whether it has nothing but notes.
+    fn is_clean(&self) -> bool {
+        !self.fails(FailOn::Warning) && self.report.undetermined.is_empty()
+    }
+
+    fn appendices_with(
+        &self,
+        coverage: Appendix,
+        assumptions: Option<Appendix>,
+    ) -> impl Iterator<Item = Appendix> + use<> {
         let [suppressed, unused] = self.suppressions();
         let all = [
             self.unread(),
             self.undetermined(),
             suppressed,
             unused,
-            self.coverage(),
+            coverage,
             self.notes(),
-            self.assumptions(),
         ];
-        all.into_iter()
-            .filter(|appendix| !appendix.items.is_empty())
+        (all.into_iter().chain(assumptions)).filter(|appendix| !appendix.items.is_empty())
     }
 }
 
-fn coverage_sentences(coverage: &[Coverage]) -> String {
-    let (examined, missing): (Vec<&Coverage>, Vec<&Coverage>) =
-        coverage.iter().partition(|layer| layer.missing.is_none());
+/// Sentences on the layers that were not examined.
+fn gaps_in(coverage: &[Coverage]) -> String {
+    let missing: Vec<&Coverage> = coverage
+        .iter()
+        .filter(|layer| layer.missing.is_some())
+        .collect();
     let names = |layers: &[&Coverage]| listed(layers.iter().map(|layer| layer.layer), usize::MAX);
-    let mut sentences: Vec<String> = vec![format!("Examined: {}.", names(&examined))];
+    let mut sentences: Vec<String> = Vec::new();
     // The layers of the network are usually missing for one reason, and the others each for their own.
     let (network, others): (Vec<&Coverage>, Vec<&Coverage>) = missing
         .iter()

@@ -50,7 +50,12 @@ pub fn render(outcome: &Outcome, has_colour: bool, sources: Option<&Sources>) ->
             .iter()
             .filter_map(|cluster| access_changes(cluster, pen)),
     );
-    blocks.extend(outcome.appendices().map(|it| appendix(&it, pen)));
+    blocks.extend(outcome.brief_appendices().map(|it| appendix(&it, pen)));
+    blocks.extend(
+        outcome
+            .assumptions_left_out()
+            .map(|sentence| sentence + "\n"),
+    );
     let checked = match report.clusters.as_slice() {
         [] => "Checked, with no cluster".to_owned(),
         [only] => format!("Checked cluster {}", only.name),

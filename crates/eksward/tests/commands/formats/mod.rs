@@ -301,6 +301,28 @@ fn json_outputs_are_kept() {
 }
 
 #[test]
+fn junit_is_kept() {
+    let mut format = Format::default();
+    let report = eksward(&sandbox(), &["check", &plan(), "--format", "junit"])
+        .exits(1)
+        .stdout;
+    let document = roxmltree::Document::parse(&report).unwrap();
+    for element in document.descendants().filter(roxmltree::Node::is_element) {
+        let mut names: Vec<&str> = element
+            .ancestors()
+            .map(|node| node.tag_name().name())
+            .collect();
+        names.reverse();
+        let path: String = names.join("/");
+        format.name(&path);
+        element
+            .attributes()
+            .for_each(|attribute| format.name(&format!("{path}/@{}", attribute.name())));
+    }
+    format.assert_keeps(&fixture("frozen/junit.txt"));
+}
+
+#[test]
 fn only_additions_to_json_and_flags_are_compatible() {
     let of_json = |json: Value| {
         let mut format = Format::default();

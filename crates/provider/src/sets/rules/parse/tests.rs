@@ -226,7 +226,7 @@ fn the_type_gives_away_a_misspelt_key_of_an_unknown_rule() {
     let ty = Type::object([("web", Type::object([("cidr_block", Type::String)]))]);
     let (_, problems) = rule_set(&Value::object([(
         "rules",
-        Value::Dynamic(ty, Box::new(Value::Unknown)),
+        Value::Dynamic(ty, Value::Unknown.into()),
     )]));
     assert_eq!(problems[0].summary, "Invalid rules[\"web\"].cidr_block");
 }
