@@ -48,7 +48,7 @@ impl Lab {
         let scratch = tempfile::tempdir()?;
         let mirror = scratch.path().join("mirror");
         link_tree(
-            &tools.aws_provider()?,
+            &tools.stripped_aws_provider()?,
             &mirror.join("registry.opentofu.org/hashicorp"),
         )?;
         run(Command::new(eksward)
@@ -66,6 +66,9 @@ impl Lab {
     /// An initialised copy of a folder of `bench`.
     pub fn check_out(&self, name: &str) -> Result<PathBuf> {
         let folder = self.scratch.path().join(name);
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder)?;
+        }
         link_tree(&repository().join("bench").join(name), &folder)?;
         run(&mut self.tofu(&folder, &["init"]))?;
         Ok(folder)

@@ -48,6 +48,16 @@ impl Tools {
             .join("plugins/registry.terraform.io/hashicorp"))
     }
 
+    /// The same without symbols and debug information, as HashiCorp publishes it. An engine hashes the whole
+    /// binary on every command, so conda-forge's larger one would flatter eksward in a benchmark.
+    pub fn stripped_aws_provider(&self) -> Result<PathBuf> {
+        let original: PathBuf = self.aws_provider()?;
+        let prefix: PathBuf = self.once(&format!("stripped-{AWS_PROVIDER}"), |prefix| {
+            strip_tree(&original, &prefix.join("hashicorp"))
+        })?;
+        Ok(prefix.join("hashicorp"))
+    }
+
     pub fn trivy(&self) -> Result<PathBuf> {
         Ok(self.conda(TRIVY)?.join("bin/trivy"))
     }
@@ -140,4 +150,18 @@ impl Tools {
         }
         Ok(prefix)
     }
+}
+
+/// Copies a folder that holds only binaries, and strips each.
+fn strip_tree(source: &Path, target: &Path) -> Result<()> {
+    if source.is_file() {
+        return run(Command::new("strip").arg("-o").args([target, source]))
+            .context("the benchmark needs strip, from binutils");
+    }
+    std::fs::create_dir_all(target)?;
+    for entry in std::fs::read_dir(source)? {
+        let entry = entry?;
+        strip_tree(&entry.path(), &target.join(entry.file_name()))?;
+    }
+    Ok(())
 }

@@ -19,6 +19,7 @@ use crate::process::run;
 use crate::tools::Tools;
 
 const SIZES_MB: [u64; 5] = [1, 10, 25, 50, 100];
+const CLUSTERS_FOR_TRIVY: u64 = 10;
 
 const PARTS: [&str; 4] = ["trivy", "sizes", "networks", "fleet"];
 
@@ -38,18 +39,14 @@ pub fn bench(tools: &Tools, arguments: &[String]) -> Result<()> {
     let eksward = release_binary(binary)?;
     let (lab, scratch) = (Lab::start(tools, &eksward)?, tempfile::tempdir()?);
 
-    if runs("trivy") || runs("sizes") {
-        let per_rule = create_plan(&lab, Shape::PerRule)?;
-        if runs("trivy") {
-            against_trivy(&eksward, &tools.trivy()?, &per_rule, scratch.path())?;
-        }
-        if runs("sizes") {
-            growth(&eksward, Shape::PerRule, &per_rule)?;
-            growth(
-                &eksward,
-                Shape::Clusters,
-                &create_plan(&lab, Shape::Clusters)?,
-            )?;
+    if runs("trivy") {
+        let clusters: String = format!("-var=clusters={CLUSTERS_FOR_TRIVY}");
+        let plan: PathBuf = create_plan(&lab, Shape::Clusters, &[&clusters])?;
+        against_trivy(&eksward, &tools.trivy()?, &plan, scratch.path())?;
+    }
+    if runs("sizes") {
+        for shape in [Shape::PerRule, Shape::Clusters] {
+            growth(&eksward, shape, &create_plan(&lab, shape, &[])?)?;
         }
     }
     if runs("networks") {
@@ -62,10 +59,10 @@ pub fn bench(tools: &Tools, arguments: &[String]) -> Result<()> {
 }
 
 /// Plans the creation of a configuration, and writes the plan's JSON beside its source.
-fn create_plan(lab: &Lab, shape: Shape) -> Result<PathBuf> {
+fn create_plan(lab: &Lab, shape: Shape, variables: &[&str]) -> Result<PathBuf> {
     let folder = lab.check_out(shape.folder())?;
     let plan = folder.join("plan.json");
-    run(&mut lab.tofu(&folder, &["plan", "-out=saved"]))?;
+    run(lab.tofu(&folder, &["plan", "-out=saved"]).args(variables))?;
     export_saved_plan(lab, &folder, &plan)?;
     Ok(plan)
 }
@@ -129,14 +126,14 @@ fn against_trivy(eksward: &Path, trivy: &Path, plan: &Path, scratch: &Path) -> R
         .current_dir(scratch);
     let report: Value = serde_json::from_slice(&scan.output()?.stdout)?;
     ensure!(report["Results"].is_array(), "trivy did not scan the plan");
-    ensure_decided(eksward, plan, 10)?;
+    ensure_decided(eksward, plan, CLUSTERS_FOR_TRIVY)?;
 
     let (ours, theirs) = (
         median_cost(&mut check(eksward, plan), 7)?,
         median_cost(&mut scan, 7)?,
     );
     println!(
-        "\nThe create plan of bench/aws-per-rule, {} kB:\n",
+        "\nThe create plan of bench/clusters with {CLUSTERS_FOR_TRIVY} clusters, {} kB:\n",
         plan.metadata()?.len() / 1000
     );
     println!("| Program | Wall | CPU | Peak memory |\n|---|---|---|---|");

@@ -19,7 +19,7 @@ const MAX_RATIO: f64 = 12.0;
 const RUNS: usize = 7;
 
 pub fn compare_sizes(tools: &Tools, lab: &Lab, eksward: &Path) -> Result<()> {
-    let create: PathBuf = create_plan(lab, Shape::Networks)?;
+    let create: PathBuf = create_plan(lab, Shape::Networks, &[])?;
     let update: PathBuf = update_plan(tools, lab, &create)?;
     println!("\nPlans of bench/networks:\n");
     println!(

@@ -44,6 +44,7 @@ impl Sources {
             marked,
             after: match is_punctuation(after) {
                 true => after.to_owned(),
+                false if after.trim_start().starts_with('=') => format!(" = {GAP}"),
                 false => format!(" {GAP}"),
             },
         })

@@ -61,8 +61,9 @@ impl Writer<'_> {
                 None => by_target.push((target, vec![code])),
             }
         }
+        let is_only_target: bool = by_target.len() == 1;
         let pieces: Vec<(String, Body)> = (by_target.into_iter())
-            .map(|(target, codes)| target.piece(codes))
+            .map(|(target, codes)| target.piece(codes, is_only_target))
             .collect::<Option<_>>()?;
         let mut written: Paste = match &pieces[..] {
             [(instruction, code)] => paste(instruction, code),
@@ -192,7 +193,7 @@ impl Writer<'_> {
 
 impl Target {
     /// The instruction and the code for all rules that go here.
-    fn piece(self, codes: Vec<Body>) -> Option<(String, Body)> {
+    fn piece(self, codes: Vec<Body>, is_only_target: bool) -> Option<(String, Body)> {
         let these = |noun: &str| match codes.len() {
             1 => format!("this {noun}"),
             _ => format!("these {noun}s"),
@@ -205,7 +206,13 @@ impl Target {
                 format!("Add {} to {group}.", these("block")),
                 Body::paragraphs(codes),
             )),
-            Self::NewResource => Some((format!("Add {}.", these("rule")), Body::paragraphs(codes))),
+            Self::NewResource => Some((
+                format!(
+                    "Add {}.",
+                    these(if is_only_target { "rule" } else { "resource" })
+                ),
+                Body::paragraphs(codes),
+            )),
         }
     }
 }

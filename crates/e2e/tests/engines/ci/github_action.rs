@@ -107,7 +107,7 @@ fn the_script_keeps_one_comment_and_ends_as_the_check_does() {
     assert_says(&comment, "the plan has errors");
     assert_says(
         &comment,
-        "### Where planning stopped - `eksward_security_group_rules.",
+        "### Where planning stopped\n\n- `eksward_security_group_rules.",
     );
     assert_says(&comment, "would close a path");
     assert_eq!(comment.matches("\n- ").count(), 1, "{comment}");

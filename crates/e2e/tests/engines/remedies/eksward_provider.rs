@@ -42,8 +42,13 @@ resource "eksward_security_group_rules" "nodes" {
   }
 }
 
+resource "eksward_security_group" "shared" {
+  name   = "shared"
+  vpc_id = "vpc-00000000000000001"
+}
+
 resource "aws_launch_template" "nodes" {
-  vpc_security_group_ids = [eksward_security_group.nodes.id]
+  vpc_security_group_ids = [eksward_security_group.nodes.id, eksward_security_group.shared.id]
 }
 
 resource "eksward_node_group" "main" {

@@ -42,8 +42,12 @@ resource "aws_security_group" "endpoints" {
   vpc_id = aws_vpc.main.id
 }
 
+resource "aws_security_group" "shared" {
+  vpc_id = aws_vpc.main.id
+}
+
 resource "aws_launch_template" "nodes" {
-  vpc_security_group_ids = [aws_security_group.nodes.id]
+  vpc_security_group_ids = [aws_security_group.nodes.id, aws_security_group.shared.id]
 }
 
 resource "aws_vpc_endpoint" "aws" {
@@ -216,7 +220,7 @@ fn what_would_not_be_valid_is_said_in_words() {
     let workspace = Workspace::new(Engine::OpenTofu, &aws, &cycle);
     let words: String = remedy_of(&workspace, "nodes-to-api");
     assert!(
-        words.starts_with("Allow egress tcp 443 to the security group that EKS makes")
+        words.contains("Allow egress tcp 443 to the security group that EKS makes")
             && !words.contains('\n'),
         "{words}"
     );

@@ -1,7 +1,7 @@
 //! Which line a finding points at, what a terminal shows of it, and that SARIF says it validly.
 
 use serde_json::{Value, json};
-use testkit::{assert_says, samples};
+use testkit::{MustReplace, assert_says, samples};
 
 use super::{findings, published_module};
 use crate::harness::{Aws, Engine, Workspace, binary, python, tool};
@@ -73,13 +73,14 @@ schema, report = (json.load(open(path)) for path in sys.argv[1:])
 print(json.dumps([error.message for error in jsonschema.Draft7Validator(schema).iter_errors(report)]))
 "#;
 
+/// The report, with one space for each run of white space.
 fn on_a_terminal(workspace: &Workspace) -> String {
     let folder = workspace.path("");
     let shown = python(
         ON_A_TERMINAL,
         &[folder.to_str().unwrap(), binary(), "check", "saved"],
     );
-    shown.as_str().unwrap().to_owned()
+    Vec::from_iter(shown.as_str().unwrap().split_whitespace()).join(" ")
 }
 
 /// The text of the line that the finding with this id points at.
@@ -108,7 +109,7 @@ fn a_finding_points_at_the_input_or_key_and_a_terminal_shows_no_secret() {
     let call: String = CALL.replace("SOURCE", &format!("{:?}", module.path()));
     let workspace = Workspace::new(Engine::OpenTofu, &aws, &call);
     let found: Vec<Value> = findings(&workspace);
-    assert_says(&line_of(&workspace, &found, "open-endpoint"), "ranges = [");
+    assert_says(&line_of(&workspace, &found, "open-endpoint"), "ranges  = [");
     assert_eq!(
         line_of(&workspace, &found, "invalid-access-entry"),
         "kubernetes_groups = [\"workers\"]"
@@ -131,31 +132,25 @@ fn a_finding_points_at_the_input_or_key_and_a_terminal_shows_no_secret() {
     sarif["runs"][0]["results"][0]["level"] = json!("grave");
     assert_says(&schema_errors(&workspace, &sarif).to_string(), "grave");
 
-    // The module marks one input as sensitive, and the call marks another.
-    std::fs::write(
-        module.path().join("main.tf"),
-        MODULE
-            .replace(
-                "variable \"release\" {}",
-                "variable \"release\" { sensitive = true }",
-            )
-            .replace("var.release", "nonsensitive(var.release)"),
-    )
-    .unwrap();
-    workspace.write(
-        &call
-            .replace("[\"workers\"]", "sensitive([\"hunter2\"])")
-            .replace(
-                "[\"0.0.0.0/0\"]",
-                "[\"0.0.0.0/0\", sensitive(\"9.9.9.9/32\")]",
-            ),
-    );
-    findings(&workspace);
+    // The call marks values of the cluster and of the entry as sensitive.
+    let marked: String = call
+        .must_replace("[\"workers\"]", "[\"workers\", sensitive(\"hunter2\")]")
+        .must_replace("\"0.0.0.0/0\"", "\"0.0.0.0/0\", sensitive(\"9.9.9.9/32\")");
+    findings(workspace.write(&marked));
     let shown: String = on_a_terminal(&workspace);
-    assert_says(&shown, "| module \"eks\" {");
-    for secret in ["hunter2", "9.9.9.9", "\"1.31\""] {
-        assert!(!shown.contains(secret), "{shown}");
-    }
+    assert_says(&shown, "| release = ... |");
+    assert!(
+        !shown.contains("hunter2") && !shown.contains("9.9.9.9"),
+        "{shown}"
+    );
+
+    // The module marks an input, and the plan does not show it.
+    let unmarking: String = MODULE
+        .must_replace("\"release\" {}", "\"release\" { sensitive = true }")
+        .must_replace("var.release", "nonsensitive(var.release)");
+    std::fs::write(module.path().join("main.tf"), unmarking).unwrap();
+    findings(workspace.write(&call));
+    assert_says(&on_a_terminal(&workspace), "| release = ... |");
 }
 
 #[test]
