@@ -68,7 +68,10 @@ fn what_the_authenticator_passes_over_is_remarked_on() {
     let rows: Vec<_> = aws_auth.rows().collect();
     assert!(rows[0].0.remarks[0].contains("\"groups\" was probably meant"));
     assert!(rows[0].0.remarks[1].contains("number or boolean 7"));
-    assert_eq!(*rows[1].1, Effect::Inert("It has no rolearn.".to_owned()));
+    assert_eq!(
+        *rows[1].1,
+        Effect::Inert("The mapping has no rolearn.".to_owned())
+    );
     assert!(aws_auth.remarks()[0].contains("before line 4"));
 
     let misspelt = read(format!("{HEAD}data:\n  maproles: '[]'\n").as_bytes()).unwrap();

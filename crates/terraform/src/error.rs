@@ -35,7 +35,7 @@ pub enum Error {
     #[error("it is not valid JSON: {0}; write it again with `show -json`")]
     Syntax(String),
     #[error(
-        "line {line}, column {column}: this is not what the engines write there; write it again with `show -json`"
+        "line {line}, column {column}: this is not what Terraform or OpenTofu writes there; write it again with `show -json`"
     )]
     Shape { line: usize, column: usize },
     #[error("it has format version {found}, and this eksward reads only {supported}; {fix}")]

@@ -164,8 +164,9 @@ fn assemble(
     hide_cluster_names(&mut plan.instances);
     plan.ignore_comments = ignore_comments::of(loader, &plan.instances);
     if plan.is_partial {
-        let message = "The plan covers only part of the configuration, as one made with -target, -exclude, \
-                       -refresh-only or -destroy does. What it leaves out is taken from the prior state.";
+        let message = "The plan covers only part of the configuration, as happens with -target, \
+                       -exclude, -refresh-only or -destroy. eksward takes the other resources \
+                       from the prior state.";
         plan.notes.push(Note {
             kind: NoteKind::PartialPlan,
             message: message.into(),

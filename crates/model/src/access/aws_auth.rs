@@ -358,15 +358,16 @@ fn effect_alone(row: &Row, partition: Option<&str>) -> Effect {
         };
     }
     if subject.is_empty() {
-        return Effect::Inert(format!("It has no {}.", row.section.arn_key()));
+        return Effect::Inert(format!("The mapping has no {}.", row.section.arn_key()));
     }
     match (Principal::parse_caller(subject), partition) {
-        (Err(invalid), _) => Effect::Inert(format!("It matches nobody: {invalid}")),
+        (Err(invalid), _) => Effect::Inert(format!("The mapping matches nobody: {invalid}")),
         (Ok(principal), _) if principal.is_role() && principal.has_path() => Effect::Inert(
-            "A role signs in without its path, so an ARN with a path never matches.".to_owned(),
+            "aws-auth compares role ARNs without their path, so an ARN with a path never matches."
+                .to_owned(),
         ),
         (Ok(principal), Some(ours)) if principal.partition() != ours => Effect::Inert(format!(
-            "It is in partition {}, and cannot sign in to {ours}.",
+            "The principal is in partition {}, and cannot sign in to a cluster in partition {ours}.",
             principal.partition()
         )),
         (Ok(principal), _) => Effect::Maps(Mapping {

@@ -48,7 +48,7 @@ impl<P> AccessEntry<P> {
             problems.push(problem(
                 "type",
                 format!("Type {} is only for IAM roles.", self.kind),
-                "Give the nodes' role, or use type STANDARD.",
+                "Use the ARN of the nodes' IAM role, or use type STANDARD.",
             ));
         }
         problems.extend(self.user_name_problem(principal));
@@ -56,8 +56,11 @@ impl<P> AccessEntry<P> {
         if !self.policies.is_empty() && !self.kind.takes_policies() {
             problems.push(problem(
                 "policy_associations",
-                format!("A {} entry takes no access policies.", self.kind),
-                "Leave them out.",
+                format!(
+                    "An access entry of type {} takes no access policies.",
+                    self.kind
+                ),
+                "Remove the access policies.",
             ));
         } else {
             let policies = self.policies.iter();
@@ -73,14 +76,17 @@ impl<P> AccessEntry<P> {
         let refuse = |cause: String, fix: &str| Some(problem("user_name", cause, fix));
         if self.kind.node_groups().is_some() {
             return refuse(
-                format!("EKS sets the username of a {} entry itself.", self.kind),
-                "Leave it out.",
+                format!(
+                    "EKS itself sets the username of an access entry of type {}.",
+                    self.kind
+                ),
+                "Remove user_name.",
             );
         }
         if name.trim().is_empty() {
             return refuse(
                 "The username is blank.".to_owned(),
-                "Give one, or leave it out and EKS generates one.",
+                "Set a username, or remove user_name so that EKS generates one.",
             );
         }
         let mut reserved = RESERVED_USER_PREFIXES.into_iter();
@@ -88,9 +94,9 @@ impl<P> AccessEntry<P> {
             return refuse(
                 format!("The username {name:?} starts with {prefix:?}, which EKS reserves."),
                 if name.starts_with("system:node:") {
-                    "For nodes, use a node type."
+                    "For nodes, use a node type such as EC2_LINUX."
                 } else {
-                    "Choose another."
+                    "Choose another username."
                 },
             );
         }
@@ -108,15 +114,18 @@ impl<P> AccessEntry<P> {
         };
         refuse(
             format!("The username {name:?} needs a colon before the session name."),
-            &format!("Write it as in {:?}.", format!("{stem}:{after}")),
+            &format!("Use a username such as {:?}.", format!("{stem}:{after}")),
         )
     }
 
     fn group_problems(&self, principal: Option<&Principal>) -> Vec<EntryProblem> {
         const ARGUMENT: &str = "kubernetes_groups";
         if self.kind.node_groups().is_some() && !self.groups.is_empty() {
-            let cause = format!("EKS sets the groups of a {} entry itself.", self.kind);
-            return vec![problem(ARGUMENT, cause, "Leave them out.")];
+            let cause = format!(
+                "EKS itself sets the Kubernetes groups of an access entry of type {}.",
+                self.kind
+            );
+            return vec![problem(ARGUMENT, cause, "Remove kubernetes_groups.")];
         }
         let reserved = self
             .groups
@@ -132,10 +141,10 @@ impl<P> AccessEntry<P> {
                     "system:nodes" | "system:bootstrappers" => {
                         "For nodes, use a node type such as EC2_LINUX.".to_owned()
                     }
-                    _ => "Bind its roles to a group of your own, and name that.".to_owned(),
+                    _ => "Bind the same RBAC roles to a Kubernetes group of your own, and use that group instead.".to_owned(),
                 };
                 let cause =
-                    format!("The group {group:?} starts with \"system:\", which EKS refuses.");
+                    format!("The Kubernetes group {group:?} starts with \"system:\", which EKS refuses.");
                 problem(ARGUMENT, cause, fix)
             })
             .collect()
@@ -158,17 +167,24 @@ fn principal_problem(principal: &Principal) -> Option<EntryProblem> {
     const ARGUMENT: &str = "principal_arn";
     let name: &str = printable_name(principal);
     if principal.is_service_linked() {
-        let cause =
-            format!("{name} is a service-linked role, whose entry only its service can create.");
-        Some(problem(ARGUMENT, cause, "Leave it out."))
+        let cause = format!(
+            "{name} is a service-linked role. Only its own AWS service can create its access entry."
+        );
+        Some(problem(ARGUMENT, cause, "Remove this access entry."))
     } else if principal.is_federated_user() {
-        let cause = format!("{name} is a federated user, which no entry can name.");
-        Some(problem(ARGUMENT, cause, "Have it assume a role instead."))
+        let cause = format!(
+            "{name} is a federated user, and a federated user cannot have an access entry."
+        );
+        Some(problem(
+            ARGUMENT,
+            cause,
+            "Have the user assume an IAM role, and create the access entry for that role.",
+        ))
     } else if principal.is_sso_role() && !principal.has_path() {
         Some(problem(
             ARGUMENT,
-            "An entry needs an SSO role's full ARN, with the path aws-reserved/sso.amazonaws.com/[REGION/].",
-            format!("`aws iam get-role --role-name {name}` gives it."),
+            "An access entry needs an SSO role's full ARN, with the path aws-reserved/sso.amazonaws.com/[REGION/].",
+            format!("`aws iam get-role --role-name {name}` prints the full ARN."),
         ))
     } else {
         None
@@ -192,19 +208,19 @@ pub fn policy_problem(
             ARGUMENT,
             format!("{arn:?} is not an EKS access policy, and IAM policies cannot be associated."),
             format!(
-                "Use one such as {}; `aws eks list-access-policies` lists them.",
+                "Use an access policy such as {}; `aws eks list-access-policies` lists them all.",
                 example_policy(principal)
             ),
         )),
         (Some(partition), Some(ours), _) if partition != ours => Some(problem(
             ARGUMENT,
             format!("{arn:?} is in another partition than the principal."),
-            format!("Start it with arn:{ours}:."),
+            format!("Start the policy's ARN with arn:{ours}:."),
         )),
         (.., Some(Scope::Namespaces(names))) if names.is_empty() => Some(problem(
             ARGUMENT,
             format!("The scope of {arn:?} names no namespace."),
-            "List some, or use the scope \"cluster\".",
+            "List at least one namespace, or use the scope \"cluster\".",
         )),
         _ => None,
     }

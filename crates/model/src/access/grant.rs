@@ -239,7 +239,7 @@ pub struct Shortfall {
     pub user_name: Option<String>,
 }
 
-/// Such as `the username "ops" (it becomes "dev") and the group "oncall"`.
+/// Such as `the username "ops" (it becomes "dev") and the Kubernetes group "oncall"`.
 impl fmt::Display for Shortfall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let describe = |right: &Right| match (right, &self.user_name) {
@@ -252,9 +252,9 @@ impl fmt::Display for Shortfall {
             }
             (Right::UserName(old), None) => format!("the username {old:?}"),
             (Right::Administrator, _) => format!(
-                "cluster administration ({MASTERS}, or AmazonEKSClusterAdminPolicy on the cluster)"
+                "administrator access ({MASTERS}, or AmazonEKSClusterAdminPolicy on the cluster)"
             ),
-            (Right::KubernetesGroup(group), _) => format!("the group {group:?}"),
+            (Right::KubernetesGroup(group), _) => format!("the Kubernetes group {group:?}"),
             (Right::Policy(_), _) => right.to_string(),
             (Right::SignIn, _) => "all access".to_owned(),
         };

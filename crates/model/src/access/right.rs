@@ -52,7 +52,24 @@ fn policy_includes(wider: &str, narrower: &str) -> bool {
     wider == narrower || included.contains(&narrower)
 }
 
-/// As the access table and its JSON show it.
+impl Right {
+    /// A noun phrase for people, to follow "has", "gains" or "loses".
+    pub fn in_plain_words(&self) -> String {
+        match self {
+            Self::JoinAsNodes(kind) => format!("permission to join the cluster as {kind} nodes"),
+            Self::UserName(name) => format!("Kubernetes username {name}"),
+            Self::Administrator => "administrator access".to_owned(),
+            Self::KubernetesGroup(group) => format!("Kubernetes group {group}"),
+            Self::Policy(policy) => match &policy.namespace {
+                None => format!("{} on the cluster", policy.name),
+                Some(namespace) => format!("{} in namespace {namespace}", policy.name),
+            },
+            Self::SignIn => "permission to authenticate".to_owned(),
+        }
+    }
+}
+
+/// As the JSON reports show it. Scripts compare these values, so they must not change.
 impl fmt::Display for Right {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

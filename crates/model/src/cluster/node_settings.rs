@@ -125,7 +125,7 @@ impl NodeSettings {
             (Err(unknown), _) | (_, Err(unknown)) => return Err(unknown),
         };
         Image::of_ami_type(ami_type)
-            .ok_or_else(|| Unknown::not_in_inputs("its image is not one of AWS's"))
+            .ok_or_else(|| Unknown::not_in_inputs("the nodes' image is not one of AWS's"))
     }
 
     /// The Kubernetes version that its `release_version` belongs to.

@@ -37,7 +37,7 @@ impl UserData {
     pub fn of_bytes(bytes: &[u8]) -> Known<Self> {
         const GZIP_SIGNATURE: &[u8] = &[0x1f, 0x8b];
         if bytes.starts_with(GZIP_SIGNATURE) {
-            return Err(Unknown::unreadable("it is compressed"));
+            return Err(Unknown::unreadable("the user data is compressed"));
         }
         let text = PartialText::from(&*String::from_utf8_lossy(bytes));
         Ok(Self::of_text(&text, None))

@@ -60,7 +60,7 @@ pub const WORKLOADS: [Workload; 5] = [
         chart: "aws-ebs-csi-driver",
         service_account: "ebs-csi-controller-sa",
         actions: &["ec2:AttachVolume", "ec2:CreateVolume"],
-        purpose: "to make and attach volumes",
+        purpose: "to create and attach volumes",
         policy: "service-role/AmazonEBSCSIDriverPolicy",
     },
     Workload {

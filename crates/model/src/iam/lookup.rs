@@ -44,7 +44,7 @@ impl fmt::Display for LookupObstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotARoleOrUser => f.write_str("IAM lists only roles and users"),
-            Self::OtherAccount => f.write_str("it is in another account"),
+            Self::OtherAccount => f.write_str("the principal is in another account"),
             Self::Denied { action } => write!(f, "the caller may not use {action}"),
             Self::SessionRefused => {
                 f.write_str("IAM answers InvalidClientTokenId, as it does to a session without MFA")

@@ -34,7 +34,7 @@ impl From<&Json> for PolicyJson {
 }
 
 fn malformed() -> Unknown {
-    Unknown::unreadable("a policy is not in IAM's form")
+    Unknown::unreadable("a policy is not in IAM's policy format")
 }
 
 impl PolicyJson {

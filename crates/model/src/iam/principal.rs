@@ -96,7 +96,7 @@ impl Principal {
             text.splitn(6, ':').collect::<Vec<_>>()[..]
         else {
             return refuse(format!(
-                "is not an ARN. Use that of an IAM role or user, such as {EXAMPLE:?}."
+                "is not an ARN. Use the ARN of an IAM role or user, such as {EXAMPLE:?}."
             ));
         };
         if !is_partition(partition) {

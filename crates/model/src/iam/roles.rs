@@ -182,7 +182,7 @@ impl Iam {
 }
 
 fn not_in_inputs(id: &PolicyId) -> Unknown {
-    Unknown::not_in_inputs(format!("the policy {id} is not in the inputs"))
+    Unknown::not_in_inputs(format!("eksward cannot see the policy {id}"))
 }
 
 fn decide_if_known(policy: &Known<Policy>, caller: &Caller, action: &str) -> Decision {

@@ -22,37 +22,37 @@ impl fmt::Display for Assumption {
         f.write_str(match self {
             Self::DeclaredNetworkOnly => {
                 "A VPC that the configuration creates has only the routes, network ACLs and \
-                 endpoints shown here."
+                 endpoints that eksward can see."
             }
             Self::DeclaredRulesOnly => {
-                "A security group that the configuration creates has only the rules shown here. \
-                 One that is only named by its id is undetermined."
+                "A security group that the configuration creates has only the rules that eksward \
+                 can see. If eksward has only a security group's id, its rules are unknown."
             }
             Self::DeclaredPoliciesOnly => {
                 "A role or KMS key that the configuration creates has only the policies and grants \
-                 shown here."
+                 that eksward can see."
             }
             Self::DefaultClusterRules => {
                 "The security group that EKS makes has its default rules, except where the \
                  configuration changes them."
             }
             Self::FargateCarriesClusterGroup => {
-                "Fargate pods carry the security group that EKS makes. Security groups for pods \
-                 are not examined."
+                "Fargate pods use the security group that EKS makes. Security groups for pods are \
+                 not examined."
             }
-            Self::Ipv4 => "A cluster that is only named here is taken to use IPv4.",
+            Self::Ipv4 => "A cluster that eksward knows only by name is assumed to use IPv4.",
             Self::StateIsCurrent => "State shows what was there at its last refresh.",
             Self::DeclaredEntriesOnly => {
-                "A cluster is taken to have no access entries but those in the plan and those \
-                 that EKS makes for nodes."
+                "A cluster is assumed to have only the access entries in the plan and those that \
+                 EKS creates for nodes."
             }
             Self::CreatorIsAdministrator(cluster) => {
                 return write!(
                     f,
-                    "The creator of cluster {cluster} is taken to be its administrator. No other is known."
+                    "The creator of cluster {cluster} is assumed to be its administrator. No other administrator is known."
                 );
             }
-            Self::CallerApplies => "The plan is taken to be applied by the principal that made it.",
+            Self::CallerApplies => "The principal that made the plan is assumed to apply it.",
         })
     }
 }

@@ -95,7 +95,7 @@ impl PlannedChange {
                 _ => labels.join(", "),
             };
             return Err(Invalid(format!(
-                "the source has no cluster {name_or_address:?}; it has {known}"
+                "eksward found no cluster {name_or_address:?}; clusters found: {known}"
             )));
         };
         self.after.clusters.retain(|id, _| *id == chosen);

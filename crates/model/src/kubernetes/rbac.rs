@@ -247,7 +247,7 @@ impl Rbac {
         Collection {
             known: policy.and_then(access_policy_rules).unwrap_or_default(),
             unknown: vec![Unknown::not_in_inputs(format!(
-                "{} is not in the inputs",
+                "eksward cannot see {}",
                 name.as_role()
             ))],
         }

@@ -101,13 +101,13 @@ impl Network {
     }
 
     pub fn subnet(&self, id: &SubnetId) -> Known<&Subnet> {
-        let missing = || self.why_missing(&id.0, "its subnets are only named by their ids");
+        let missing = || self.why_missing(&id.0, "eksward has only the ids of the subnets");
         self.subnets.get(id).ok_or_else(missing)
     }
 
     pub fn vpc(&self, id: &Known<VpcId>) -> Known<&Vpc> {
         let id: &VpcId = id.as_ref().map_err(Clone::clone)?;
-        let missing = || self.why_missing(&id.0, "the VPC is only named by its id");
+        let missing = || self.why_missing(&id.0, "eksward has only the id of the VPC");
         self.vpcs.get(id).ok_or_else(missing)
     }
 
@@ -119,7 +119,7 @@ impl Network {
     }
 
     pub fn route_table(&self, id: &RouteTableId) -> Known<&RouteTable> {
-        let missing = || self.why_missing(&id.0, "the route table is only named by its id");
+        let missing = || self.why_missing(&id.0, "eksward has only the id of the route table");
         self.route_tables.get(id).ok_or_else(missing)
     }
 
@@ -132,7 +132,7 @@ impl Network {
             Some(id) => id,
             None => self.vpc(&subnet.vpc)?.default_network_acl.clone()?,
         };
-        let missing = || self.why_missing(&id.0, "the network ACL is only named by its id");
+        let missing = || self.why_missing(&id.0, "eksward has only the id of the network ACL");
         self.network_acls.get(&id).ok_or_else(missing)
     }
 

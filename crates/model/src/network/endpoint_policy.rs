@@ -8,8 +8,8 @@ use crate::{Known, Unknown, partition_of_region};
 /// ECR keeps the layers of every image in a bucket of its own in each region. A statement with a
 /// condition may or may not apply, so it can allow but never proves a refusal.
 pub fn may_serve_image_layers(policy: &str, region: &str) -> Known<bool> {
-    let policy: Value =
-        serde_json::from_str(policy).map_err(|_| Unknown::unreadable("its policy is not JSON"))?;
+    let policy: Value = serde_json::from_str(policy)
+        .map_err(|_| Unknown::unreadable("the VPC endpoint's policy is not JSON"))?;
     let layer: String = format!(
         "arn:{}:s3:::prod-{region}-starport-layer-bucket/layer",
         partition_of_region(region)

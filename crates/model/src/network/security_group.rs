@@ -112,7 +112,7 @@ impl SecurityGroup {
 
     /// A group whose rules and tags no input shows.
     pub fn managed_elsewhere(provenance: Provenance) -> Self {
-        let unknown = Unknown::not_in_inputs("it is not managed here");
+        let unknown = Unknown::not_in_inputs("the security group is not managed here");
         let mut group = Self::empty(provenance);
         group.rules.unknown = Direction::BOTH
             .map(|direction| UnknownRule::made_elsewhere(direction, unknown.clone()))
@@ -123,6 +123,6 @@ impl SecurityGroup {
 
     /// The reason why nothing is known of a group that the network lacks.
     pub fn only_named() -> Unknown {
-        Unknown::not_in_inputs("it is only named by its id")
+        Unknown::not_in_inputs("eksward has only the id of the security group")
     }
 }

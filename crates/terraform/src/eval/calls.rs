@@ -140,8 +140,9 @@ impl Evaluator<'_> {
 }
 
 fn undecided(term: &Term) -> Term {
-    term.first_unknown()
-        .unwrap_or_else(|| Term::unknown("whether an expression fails depends on an unknown value"))
+    term.first_unknown().unwrap_or_else(|| {
+        Term::unknown("an unknown value decides whether an expression gives an error")
+    })
 }
 
 /// Whether the function gives the same result for these arguments in any order.

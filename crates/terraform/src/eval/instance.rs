@@ -34,7 +34,7 @@ impl Evaluator<'_> {
         }
         let Some(block) = scope.module.resources.get(&name) else {
             // The prior state of a targeted plan may hold resources that a whole plan would delete.
-            return Err(format!("{address} is not in the source"));
+            return Err(format!("{address} is not in the Terraform source"));
         };
         let Some(attributes) = planned.as_map() else {
             return Ok(planned.clone());

@@ -16,7 +16,7 @@ use crate::config::{Declared, syntax};
 use crate::parsed_plan::Kind;
 use crate::value::Value;
 
-const UNDECLARED: EvalError = EvalError("it refers to something that is not declared");
+const UNDECLARED: EvalError = EvalError("the value refers to something that is not declared");
 
 impl Evaluator<'_> {
     /// Enters a module instance. The error is the reason why the module's values are unknown.
@@ -196,7 +196,7 @@ impl Evaluator<'_> {
     pub fn repetition(&self, scope: &Rc<Scope>, name: &str, block: &Declared<Body>) -> Term {
         self.memoized(
             format!(
-                "the repetition of {}",
+                "the count or for_each of {}",
                 address::within(&scope.address, name)
             ),
             || {

@@ -15,7 +15,7 @@ const MAX_LISTED: usize = 5;
 pub const STALE_REASON: &str = "the source does not match the plan";
 
 pub fn no_source_reason() -> String {
-    format!("only the source says what this refers to; {GIVE_SOURCE}")
+    format!("the plan alone does not show what an unknown value refers to; {GIVE_SOURCE}")
 }
 
 pub fn unread_module_reason(error: &ModuleError) -> &'static str {
@@ -45,13 +45,13 @@ pub fn unread_modules(modules: &BTreeMap<ModuleError, BTreeSet<String>>) -> Vec<
         let names: String = listed(names, ", ");
         let message: String = match error {
             ModuleError::NotInstalled => format!(
-                "{names} {verb} not installed, so what depends on {pronoun} is unknown. Run {RUN_INIT}."
+                "{names} {verb} not installed, so values that depend on {pronoun} are unknown. Run {RUN_INIT}."
             ),
             ModuleError::NoFolder(folder) => format!(
-                "The folder {folder} does not exist, so what depends on {names} is unknown. Restore it, then run {RUN_INIT}."
+                "The folder {folder} does not exist, so values that depend on {names} are unknown. Restore the folder, then run {RUN_INIT}."
             ),
             ModuleError::Unreadable(cause) => format!(
-                "The source of {names} was not read, so what depends on {pronoun} is unknown: {cause}."
+                "The source of {names} was not read, so values that depend on {pronoun} are unknown: {cause}."
             ),
         };
         Note {

@@ -50,7 +50,7 @@ pub type EvalResult = Result<Term, EvalError>;
 pub const WRONG_TYPE: EvalError = EvalError("a value has the wrong type");
 pub const NO_SUCH_ELEMENT: EvalError = EvalError("an attribute or element does not exist");
 
-pub const UNKNOWN_ORDER: &str = "it depends on the order of a set, which is not known";
+pub const UNKNOWN_ORDER: &str = "the value depends on the order of a set, which is not known";
 
 pub type Fields = BTreeMap<String, Term>;
 
@@ -284,13 +284,13 @@ impl Term {
             Self::Sensitive(_) => Some(Self::Sensitive(Secret::without_content())),
             Self::PartialList(_, reason) => Some(Self::Unknown(reason.clone())),
             Self::Symbol(symbol) => Some(Self::unknown(format!(
-                "it depends on {symbol}, known only after apply"
+                "the value depends on {symbol}, known only after apply"
             ))),
             Self::Partial(partial) => Self::constant(partial.unknown_parts().next()?).as_unknown(),
             Self::PartialObject(object, _) => object.as_unknown(),
-            Self::Instance(_) | Self::Module(_) => {
-                Some(Self::unknown("it depends on a whole resource or module"))
-            }
+            Self::Instance(_) | Self::Module(_) => Some(Self::unknown(
+                "the value depends on a whole resource or module",
+            )),
             _ => None,
         }
     }

@@ -81,7 +81,7 @@ impl Term {
             Self::PartialObject(..) => Value::Unknown(self.why_unknown().unwrap_or_default()),
             Self::Unknown(reason) => Value::Unknown(reason.clone()),
             Self::Instance(_) | Self::Module(_) => {
-                Value::unknown("it is a whole resource or module")
+                Value::unknown("the value is a whole resource or module")
             }
         }
     }

@@ -95,7 +95,7 @@ pub fn extract<'a>(view: &View<'a>, clusters: &ClusterRefs<'_, 'a>, facts: &mut 
     {
         if item.instance.action == Action::Delete {
             let unknown = Unknown::unreadable(
-                "a destroyed set leaves the last administrator and the entries of nodes",
+                "destroying an eksward_cluster_access resource leaves the last administrator and the nodes' access entries in place",
             );
             add(
                 item,
@@ -176,7 +176,7 @@ fn entry_principal<'a>(view: &View<'a>, arn: &'a Value) -> PrincipalArgument {
     match view.principal(arn) {
         PrincipalArgument::Invalid(_) if text(arn).is_some_and(is_callers) => {
             PrincipalArgument::Unknown(Unknown::not_in_inputs(
-                "its principal is the caller, whose ARN is not IAM's",
+                "the principal is the caller, whose ARN is not that of an IAM role or user",
             ))
         }
         principal => principal,

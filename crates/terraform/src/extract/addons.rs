@@ -82,7 +82,9 @@ fn addon_settings(view: &View<'_>, item: Item<'_>) -> AddonSettings {
     AddonSettings {
         version: argument(item.get("addon_version"), |version| match version {
             // A data source that is read during apply gives one that suits the cluster.
-            Value::Symbol(_) => Err(Unknown::not_in_inputs("it is looked up during apply")),
+            Value::Symbol(_) => Err(Unknown::not_in_inputs(
+                "the version is looked up during apply",
+            )),
             _ => string(version).map(str::to_owned),
         }),
         role: argument(item.get("service_account_role_arn"), |arn| view.role(arn)),

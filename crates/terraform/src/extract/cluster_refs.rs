@@ -129,7 +129,7 @@ impl<'v, 'a> ClusterRefs<'v, 'a> {
         .map(|(address, _)| *address);
         let (Some(only), None) = (in_module.next(), in_module.next()) else {
             return Some(ClusterRef::Unknown(Unknown::unreadable(
-                "its cluster is not known",
+                "eksward cannot tell which cluster the resource belongs to",
             )));
         };
         let cluster: Item<'a> = self.view.at(only)?;

@@ -76,7 +76,9 @@ fn cluster<'a>(view: &View<'a>, item: Item<'a>, deleted_namesake: Option<&str>) 
         role: view.role(item.get("role_arn")),
         issuer: issuer(item),
         secrets_key: if item.instance.is_data {
-            Argument::Unknown(Unknown::not_in_inputs("a data source does not show it"))
+            Argument::Unknown(Unknown::not_in_inputs(
+                "a data source does not show the cluster's KMS key",
+            ))
         } else {
             let provider: &Value = item.value.block("encryption_config").block("provider");
             argument(provider.get("key_arn"), |arn| view.key_id(arn))
@@ -105,7 +107,7 @@ fn auto_mode(cluster: &Value) -> AutoMode {
     // A plan has an empty list for a block that is left out, and null only if its provider lacks it.
     let recorded = |block: &str, is_on: Known<bool>| match cluster.get(block) {
         Value::Null => Err(Unknown::not_in_inputs(
-            "its provider does not record Auto Mode",
+            "the cluster's provider does not record Auto Mode",
         )),
         _ => is_on,
     };
@@ -152,7 +154,7 @@ fn lifecycle(item: Item<'_>, deleted_namesake: Option<&str>) -> Lifecycle {
 
 fn minor_version(version: &Value) -> Known<u32> {
     let written: &str =
-        optional_string(version)?.ok_or_else(|| Unknown::not_in_inputs("no version is stated"))?;
+        optional_string(version)?.ok_or_else(|| Unknown::not_in_inputs("no version is set"))?;
     model::minor_version(written).ok_or_else(|| why(version))
 }
 

@@ -15,7 +15,7 @@ const LAUNCH_TEMPLATES: &[&str] = &["aws_launch_template"];
 pub fn unless_default_group(groups: BTreeSet<SecurityGroupId>) -> Known<BTreeSet<SecurityGroupId>> {
     if groups.is_empty() {
         return Err(Unknown::not_in_inputs(
-            "it has the VPC's default security group",
+            "the VPC's default security group applies",
         ));
     }
     Ok(groups)
@@ -131,7 +131,7 @@ impl<'a> View<'a> {
                 .find(|values| values.get("latest_version").as_i64() == Some(number))
                 .ok_or_else(|| {
                     Unknown::not_in_inputs(format!(
-                        "it uses version {number} of {}, and only the latest is shown",
+                        "version {number} of {} is used, and eksward can see only the latest version",
                         template.address()
                     ))
                 }),

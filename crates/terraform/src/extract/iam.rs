@@ -60,7 +60,7 @@ impl<'a> View<'a> {
     /// The role that a cluster, a node pool or a workload uses.
     pub fn role(&self, arn: &Value) -> Known<PrincipalRef> {
         if is_unset(arn) {
-            return Err(Unknown::not_in_inputs("its role is not stated"));
+            return Err(Unknown::not_in_inputs("no IAM role is set"));
         }
         self.principal(arn).to_known()
     }

@@ -26,7 +26,7 @@ fn asks_for_public_address(launch: &Value) -> Known<Option<bool>> {
 /// `desired` names the argument, which differs between a node group and an Auto Scaling group.
 pub fn pool_size(holder: &Value, desired: &str) -> Known<PoolSize> {
     if is_unset(holder.get("max_size")) {
-        return Err(Unknown::not_in_inputs("its size is not stated"));
+        return Err(Unknown::not_in_inputs("the number of nodes is not set"));
     }
     let count = |argument: &str| match holder.get(argument) {
         unset if is_unset(unset) => Ok(0),

@@ -165,7 +165,7 @@ fn rollout(view: &View<'_>, item: Item<'_>) -> Rollout {
 }
 
 fn has_no_size() -> Unknown {
-    Unknown::not_in_inputs("its size follows its pods")
+    Unknown::not_in_inputs("the number of nodes depends on the pods")
 }
 
 /// What a user may call a pool, the best name first. The last two are always there.
@@ -329,7 +329,7 @@ fn self_managed<'a>(
                 && groups_of(view.launch_template(template, "launch_template_")?)? != groups
             {
                 return Err(Unknown::unreadable(
-                    "its launch templates give different security groups",
+                    "the launch templates have different security groups",
                 ));
             }
         }
@@ -380,7 +380,7 @@ fn instance_role<'a>(view: &View<'a>, launch: &'a Value) -> Known<PrincipalRef> 
         let is_unread = |handle: &&&Value| matches!(handle, Value::Unknown(_) | Value::Partial(_));
         match handles.iter().find(is_unread) {
             Some(unread) => why(unread),
-            None => Unknown::not_in_inputs("the role of its instance profile is not managed here"),
+            None => Unknown::not_in_inputs("the role of the instance profile is not managed here"),
         }
     };
     let profile: Item<'a> = (handles.iter())

@@ -109,7 +109,9 @@ pub fn of_fargate_profile(item: Item<'_>) -> NodeSettings {
 /// A version that is taken from the cluster or from a parameter of AWS's follows it, whatever it is.
 fn looked_up(version: &Value) -> Known<&str> {
     match version.revealed() {
-        Value::Symbol(_) => Err(Unknown::not_in_inputs("it is looked up during apply")),
+        Value::Symbol(_) => Err(Unknown::not_in_inputs(
+            "the version is looked up during apply",
+        )),
         _ => string(version),
     }
 }
@@ -169,7 +171,7 @@ fn image<'a>(view: &View<'a>, id: &'a Value) -> Known<Image> {
         None => source().and_then(|source| text(source.get("name"))),
     };
     (name.and_then(Image::of_name))
-        .ok_or_else(|| Unknown::not_in_inputs("its image is not known to be one of AWS's"))
+        .ok_or_else(|| Unknown::not_in_inputs("the nodes' image is not known to be one of AWS's"))
 }
 
 fn user_data(view: &View<'_>, launch: &Value) -> Known<UserData> {
@@ -191,7 +193,7 @@ fn user_data(view: &View<'_>, launch: &Value) -> Known<UserData> {
     let is_hash: bool = whole.len() == 40 && whole.bytes().all(|byte| byte.is_ascii_hexdigit());
     match BASE64_STANDARD.decode(whole) {
         Ok(bytes) if !is_hash => UserData::of_bytes(&bytes),
-        _ => Err(Unknown::unreadable("it cannot be read")),
+        _ => Err(Unknown::unreadable("the user data cannot be read")),
     }
 }
 

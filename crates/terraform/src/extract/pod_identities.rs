@@ -37,7 +37,7 @@ fn identity<'a>(view: &View<'a>, item: Item<'a>, block: &'a Value) -> PodIdentit
         provenance: item.provenance(),
         is_new: item.is_new,
         namespace: match block.get("namespace") {
-            Value::Null => Err(Unknown::not_in_inputs("it is the add-on's")),
+            Value::Null => Err(Unknown::not_in_inputs("the add-on chooses the namespace")),
             stated => string(stated).map(str::to_owned),
         },
         service_account: string(block.get("service_account")).map(str::to_owned),

@@ -310,7 +310,7 @@ impl<'a> View<'a> {
             None => identity(id).map(SubnetId),
         };
         match items(ids)? {
-            [] => Err(Unknown::not_in_inputs("its subnets are not stated")),
+            [] => Err(Unknown::not_in_inputs("no subnets are listed")),
             ids => ids.iter().map(subnet).collect(),
         }
     }

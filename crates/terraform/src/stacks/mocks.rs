@@ -61,8 +61,8 @@ pub fn note_on_malformed_ids(plan: &ParsedPlan) -> Option<String> {
     }
     (!ids.is_empty()).then(|| {
         format!(
-            "The plan has ids that AWS would refuse, and that look like Terragrunt's mock outputs: {}. \
-             Plan again once the stacks that it depends on are applied.",
+            "The plan has ids that AWS would refuse, and that look like Terragrunt's mock outputs: \
+             {}. Apply the stacks that this stack depends on, and plan again.",
             listed(&ids, ", ")
         )
     })
@@ -92,8 +92,9 @@ pub fn make_unknown(stacks: &mut [Stack]) -> Vec<String> {
             }
         }
         notes.push(format!(
-            "{} has values that look like Terragrunt's mock outputs: {}. They are taken as unknown, and so are \
-             the address ranges that its new rules and routes name. Plan again once the stacks that it depends on are applied.",
+            "{} has values that look like Terragrunt's mock outputs: {}. eksward treats those \
+             values as unknown, and also the address ranges in the stack's new rules and routes. \
+             Apply the stacks that this stack depends on, and plan again.",
             stack.name,
             listed(&mocks, ", ")
         ));

@@ -26,7 +26,7 @@ pub fn keep_one_source_of_each(mut sources: Vec<Stack>) -> (Vec<Stack>, Vec<Stri
         match same {
             None => kept.push((source, objects)),
             Some((plan, _)) if source.is_state() && !plan.is_state() => notes.push(format!(
-                "{} is not used, because it is state of the stack that {} plans, and a plan holds its own state.",
+                "{} is not used, because it is state of the same stack as the plan {}. A plan includes its own state.",
                 source.name, plan.name
             )),
             Some((saved, _)) if is_json_of(saved, &source) => notes.push(agreement(&saved.name, &source.name)),
@@ -111,7 +111,7 @@ fn join(first: &mut Stack, second: Stack) -> String {
         return agreement(&first.name, &second.name);
     }
     format!(
-        "{} and {} show the same stack, but disagree about {}. What differs is taken as unknown. Give only the current one.",
+        "{} and {} show the same stack, but disagree about {}. eksward treats the differing values as unknown. Give only the current file.",
         first.name,
         second.name,
         listed(&differing, ", ")

@@ -57,7 +57,7 @@ pub fn reconcile(stacks: &mut [Stack]) -> Vec<String> {
     }
     let note = |(names, addresses): (&BTreeSet<String>, &BTreeSet<String>)| {
         format!(
-            "{} manage the same objects, and disagree about them: {}. What differs is taken as unknown. Keep each object in one stack.",
+            "{} manage the same objects, and disagree about them: {}. eksward treats the differing values as unknown. Keep each object in one stack.",
             listed(names, " and "),
             listed(addresses, ", ")
         )

@@ -57,9 +57,9 @@ impl Holes {
             let (number, rest): (&str, &str) = piece.split_once(MARK_END).unwrap_or(("", piece));
             parts.push(match self.value(number) {
                 Some(value) => TextPart::Unknown(value.clone()),
-                None => {
-                    TextPart::Unknown(Value::unknown("the text has a character for private use"))
-                }
+                None => TextPart::Unknown(Value::unknown(
+                    "the text has a Unicode private-use character",
+                )),
             });
             parts.push(TextPart::Known(rest.into()));
         }
@@ -70,9 +70,9 @@ impl Holes {
     /// the text of a list or object.
     pub fn bare(&self, scalar: &str) -> Value {
         match self.quoted(scalar) {
-            Value::Symbol(symbol) if !symbol.is_identifier() => {
-                Value::unknown(format!("it depends on {symbol}, known only after apply"))
-            }
+            Value::Symbol(symbol) if !symbol.is_identifier() => Value::unknown(format!(
+                "the value depends on {symbol}, known only after apply"
+            )),
             value => value,
         }
     }

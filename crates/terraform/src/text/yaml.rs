@@ -28,7 +28,7 @@ pub fn parse(holes: &Holes) -> Result<Document, String> {
         builder.take(event)?;
     }
     if builder.has_line_of_unknown_structure() {
-        return Err("a whole line of it is unknown".into());
+        return Err("a whole line of the YAML is unknown".into());
     }
     match builder.documents.len() {
         0 | 1 => Ok(builder

@@ -51,7 +51,7 @@ fn modules_that_are_not_installed_are_said_once_with_the_command() {
         assert_eq!(note_kinds(&plan), [NoteKind::MissingModule]);
         assert_eq!(
             plan.notes[0].message,
-            "module.eks, module.vpc are not installed, so what depends on them is unknown. \
+            "module.eks, module.vpc are not installed, so values that depend on them are unknown. \
              Run `terraform init` or `tofu init` in the root module's folder."
         );
         let reasons: BTreeSet<Option<String>> = plan
@@ -70,8 +70,8 @@ fn a_missing_folder_is_named_and_makes_only_its_own_values_unknown() {
     assert_eq!(note_kinds(&plan), [NoteKind::MissingModule]);
     assert_eq!(
         plan.notes[0].message,
-        "The folder network/gone does not exist, so what depends on module.network.module.pool is unknown. \
-         Restore it, then run `terraform init` or `tofu init` in the root module's folder."
+        "The folder network/gone does not exist, so values that depend on module.network.module.pool are unknown. \
+         Restore the folder, then run `terraform init` or `tofu init` in the root module's folder."
     );
     assert_eq!(peer(&plan, "metrics"), &id(OFFICE));
     assert_eq!(

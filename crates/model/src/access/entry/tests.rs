@@ -45,7 +45,7 @@ fn an_entry_covers_with_the_same_username_and_at_least_the_groups() {
     assert_eq!(entry("ops:111122223333", &["a", "b"]).covers(&row), Ok(()));
     assert_eq!(
         entry("dev", &["b"]).covers(&row).unwrap_err().to_string(),
-        r#"the username "ops:111122223333" (it becomes "dev") and the group "a""#
+        r#"the username "ops:111122223333" (it becomes "dev") and the Kubernetes group "a""#
     );
     let generated = mapping(
         "arn:aws:sts::111122223333:assumed-role/ops/{{SessionName}}",
@@ -67,7 +67,7 @@ fn only_the_admin_policy_on_the_whole_cluster_stands_for_system_masters() {
             .covers(&row)
             .unwrap_err()
             .to_string()
-            .contains("cluster administration")
+            .contains("administrator access")
     );
 }
 
@@ -91,7 +91,7 @@ fn a_node_row_needs_its_own_type_and_loses_further_groups() {
             .covers(&mapping(NODE_BY_DNS_NAME, &["system:nodes", "gpu"]))
             .unwrap_err()
             .to_string(),
-        r#"the group "gpu""#
+        r#"the Kubernetes group "gpu""#
     );
 }
 
@@ -133,7 +133,7 @@ fn what_eks_refuses_is_found_under_its_key() {
                 ..node()
             },
             "user_name",
-            "Leave it out",
+            "Remove user_name",
         ),
         (entry("eks:ops", &[]), "user_name", "reserves"),
         (
@@ -152,7 +152,7 @@ fn what_eks_refuses_is_found_under_its_key() {
                 ..node()
             },
             "kubernetes_groups",
-            "Leave them out",
+            "Remove kubernetes_groups",
         ),
         (
             with_policy(node(), &admin, Scope::Cluster),

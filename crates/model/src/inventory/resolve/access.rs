@@ -99,7 +99,7 @@ pub fn resolve(
 fn unused_file(flag: &str, cluster: &ClusterRef) -> Option<String> {
     (*cluster == ClusterRef::Unstated).then(|| {
         format!(
-            "{flag} is not used, because the source does not have exactly one cluster. Choose one with --cluster NAME."
+            "{flag} is not used, because the plan or state does not have exactly one cluster. Choose a cluster with --cluster NAME."
         )
     })
 }
@@ -148,7 +148,7 @@ impl ClusterFacts {
             }
             AccessFact::AwsAuth(fact) => {
                 // A copy of the cluster's aws-auth still holds if the plan changes none.
-                let clause = "its cluster is not known";
+                let clause = "eksward cannot tell which cluster the resource belongs to";
                 let content = Err(match fact.role {
                     AwsAuthRole::Changes => Unknown::unreadable(clause),
                     _ => Unknown::not_in_inputs(clause),

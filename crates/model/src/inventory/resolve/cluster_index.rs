@@ -33,7 +33,7 @@ impl ClusterIndex {
                 Err(_) => {
                     let address: &str = &cluster.provenance.address;
                     index.unknown_name = Some(Unknown::unreadable(format!(
-                        "it may be {address}, whose name is not known"
+                        "the cluster may be {address}, whose name is not known"
                     )));
                 }
             }
@@ -85,7 +85,7 @@ impl ClusterIndex {
                 match (own.next(), own.next()) {
                     (Some(only), None) => Ok(only.clone()),
                     _ => Err(Unknown::unreadable(
-                        "the source does not have exactly one cluster",
+                        "the plan or state does not have exactly one cluster",
                     )),
                 }
             }
@@ -112,7 +112,7 @@ impl ClusterIndex {
 
 fn only_named(name: &ClusterName, region: &Option<String>) -> (ClusterId, Cluster) {
     let provenance = Provenance::new(InputKind::Assumption, format!("cluster {name}"));
-    let unknown = Unknown::not_in_inputs(format!("cluster {name} is only named here"));
+    let unknown = Unknown::not_in_inputs(format!("eksward has only the name of cluster {name}"));
     let cluster = Cluster {
         name: Ok(name.clone()),
         region: region.clone(),

@@ -33,7 +33,7 @@ fn race(deleted_by: &Provenance, declared_by: &Provenance, record: &EntryRecord)
         principal: Some(record.entry.principal.key()),
         may_make_admin: record.entry.is_admin(),
         unknown: Unknown::unreadable(format!(
-            "the same access is deleted with {}, perhaps after it is written; a moved or removed block avoids that",
+            "deleting {} removes the same access, and may happen after this access is created; a moved or removed block avoids that",
             deleted_by.address
         )),
     }

@@ -120,7 +120,9 @@ pub fn add_to_lists<Id: Ord, L: List>(
                 continue;
             }
             Err(_) => {
-                let unknown = Unknown::unreadable("many routes or rules are on unknown objects");
+                let unknown = Unknown::unreadable(
+                    "many routes or rules belong to a route table or network ACL that is not known",
+                );
                 on_any_list.extend(L::any_entries(&unknown));
                 continue;
             }

@@ -80,7 +80,7 @@ fn apply_exclusive_set(
         .retain(|rule, _| rule.direction != owner.direction || is_kept_by_eks(rule));
     if !keep.is_empty() {
         let unknown = Unknown::unreadable(format!(
-            "{} spares the rules that match its keep",
+            "{} does not revoke the rules that match its keep argument",
             owner.provenance.address
         ));
         group

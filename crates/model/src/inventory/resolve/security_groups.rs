@@ -186,7 +186,7 @@ fn take_out_former_rules(group: &mut SecurityGroup, former: &FormerRules) {
                 declared_by: None,
                 style: None,
                 unknown: Unknown::unreadable(format!(
-                    "{} leaves the rules that a living cluster needs",
+                    "{} leaves in place the rules that a running cluster needs",
                     former.provenance.address
                 )),
             });

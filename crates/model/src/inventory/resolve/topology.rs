@@ -136,7 +136,7 @@ fn resolve_endpoints(network: &mut Network, facts: &TopologyFacts, incomplete: O
             endpoint.placement.subnets = match all.unknown.pop() {
                 Some(unknown) => Err(unknown),
                 None if all.known.is_empty() => {
-                    Err(Unknown::not_in_inputs("its subnets are not stated"))
+                    Err(Unknown::not_in_inputs("no subnets are listed"))
                 }
                 None => Ok(all.known),
             };
@@ -155,5 +155,5 @@ fn default_group(
     let group: Option<SecurityGroupId> =
         vpc.and_then(|vpc| vpc.default_security_group.clone().ok());
     (group.map(|id| BTreeSet::from([id])))
-        .ok_or_else(|| Unknown::not_in_inputs("it has the VPC's default security group"))
+        .ok_or_else(|| Unknown::not_in_inputs("the VPC's default security group applies"))
 }

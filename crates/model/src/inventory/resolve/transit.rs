@@ -54,7 +54,7 @@ pub fn resolve(
         });
         attachment.table = match associations.association(id, by_default) {
             Ok(None) if !is_new => Err(Unknown::not_in_inputs(
-                "the attachment's association with a table is not in the inputs",
+                "eksward cannot see which route table the transit gateway attachment uses",
             )),
             table => table,
         };
@@ -103,7 +103,7 @@ fn gateway_of<'a>(
     match gateway.map(|gateway| &gateway.kind) {
         Some(GatewayKind::Transit(transit)) => Ok(transit),
         _ => Err(Unknown::not_in_inputs(
-            "the transit gateway is only named by its id",
+            "eksward has only the id of the transit gateway",
         )),
     }
 }

@@ -5,7 +5,7 @@ use crate::eval::term::{EvalError, EvalResult, Term, UNKNOWN_ORDER, WRONG_TYPE, 
 use crate::eval::term_text::{TextBuilder, has_exact_digits};
 use crate::limits::MAX_VALUE_SIZE;
 
-const BAD_FORMAT: EvalError = EvalError("a format does not suit its arguments");
+const BAD_FORMAT: EvalError = EvalError("a format string does not match its arguments");
 
 pub(super) fn call(name: &str, arguments: Arguments) -> Outcome {
     let function: fn(&str, &[Term]) -> EvalResult = match name {

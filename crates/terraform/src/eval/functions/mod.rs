@@ -82,8 +82,8 @@ pub fn cost(name: &str, arguments: &[Term]) -> usize {
 /// The functions whose result the source does not determine, or that eksward cannot reproduce exactly.
 fn left_unknown(name: &str, _: Arguments) -> Outcome {
     let cause: &str = match name {
-        "bcrypt" | "plantimestamp" | "timestamp" | "uuid" => "gives another result each time",
-        "base64gzip" => "gives bytes that depend on the engine's compressor",
+        "bcrypt" | "plantimestamp" | "timestamp" | "uuid" => "gives a different result each time",
+        "base64gzip" => "gives bytes that depend on how Terraform or OpenTofu compresses them",
         "rsadecrypt" => "gives a secret",
         _ => return Ok(None),
     };

@@ -7,7 +7,8 @@ use ipnet::IpNet;
 use super::{Arguments, Outcome, not_evaluated};
 use crate::eval::term::{EvalError, EvalResult, Term, WRONG_TYPE};
 
-const NO_ROOM: EvalError = EvalError("an address range has no room for what is asked of it");
+const NO_ROOM: EvalError =
+    EvalError("an address range is too small for the requested subnet or host");
 /// The engines extend a prefix by no more than this in `cidrsubnets`.
 const MAX_NEW_BITS: i64 = 32;
 

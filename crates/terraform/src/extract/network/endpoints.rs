@@ -139,7 +139,7 @@ fn security_groups<'a>(
         let vpc: Item<'a> = (view.find(&["aws_vpc"], endpoint.get("vpc_id")))
             .filter(|vpc| !vpc.instance.is_data)
             .ok_or_else(|| {
-                Unknown::not_in_inputs("it also has the VPC's default security group")
+                Unknown::not_in_inputs("the VPC endpoint also has the VPC's default security group")
             })?;
         groups.insert(view.default_security_group(vpc));
     }
@@ -187,7 +187,9 @@ fn add_gateway_endpoint<'a>(
         weight: 1,
         of_aws_service: true,
         service: endpoint.service.clone().ok(),
-        entries: Err(Unknown::not_in_inputs("AWS keeps its entries")),
+        entries: Err(Unknown::not_in_inputs(
+            "AWS manages the entries of the prefix list",
+        )),
     };
     facts
         .network

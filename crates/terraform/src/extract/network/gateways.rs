@@ -88,7 +88,7 @@ fn public_addresses<'a>(view: &View<'a>, gateway: Item<'a>) -> Known<Vec<IpNet>>
     let allocated = |allocation: &'a Value| match view.find(&["aws_eip"], allocation) {
         Some(elastic) => address(elastic.get("public_ip")),
         None => Err(Unknown::not_in_inputs(
-            "its Elastic IP address is not managed here",
+            "the NAT gateway's Elastic IP address is not managed here",
         )),
     };
     let primary =
@@ -108,13 +108,14 @@ fn peering<'a>(view: &View<'a>, item: Item<'a>) -> Peering {
         side.get("auto_accept").as_bool() == Some(true)
             || text(side.get("accept_status")) == Some("active")
     };
-    let is_active: Known<bool> =
-        match text(item.get("accept_status")) {
-            Some("rejected" | "expired" | "failed" | "deleted") => Ok(false),
-            _ if [item].iter().chain(&accepter).any(accepts) => Ok(true),
-            _ => Err(Unknown::unreadable("nothing here accepts the connection")
-                .in_resource(item.address())),
-        };
+    let is_active: Known<bool> = match text(item.get("accept_status")) {
+        Some("rejected" | "expired" | "failed" | "deleted") => Ok(false),
+        _ if [item].iter().chain(&accepter).any(accepts) => Ok(true),
+        _ => Err(
+            Unknown::unreadable("eksward found nothing that accepts the peering connection")
+                .in_resource(item.address()),
+        ),
+    };
     let vpcs = view
         .vpc_of(item)
         .and_then(|own| Ok([own, view.named(item, "peer_vpc_id", VpcId)?]));

@@ -88,7 +88,7 @@ fn subnets<'a>(view: &View<'a>, item: Item<'a>) -> Known<BTreeSet<SubnetId>> {
     match group {
         Some(group) if !group.is_read_later() => view.subnets(group.get("subnet_ids")),
         _ => Err(Unknown::not_in_inputs(
-            "its subnet group is not managed here",
+            "the subnet group is not managed here",
         )),
     }
 }

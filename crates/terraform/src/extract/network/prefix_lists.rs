@@ -27,7 +27,7 @@ pub fn extract(view: &View<'_>, facts: &mut Extracted) {
             || with_separate_entries.contains(&None)
         {
             Err(Unknown::unreadable(
-                "the prefix list has entries that are resources of their own",
+                "the prefix list has entries that are separate resources",
             ))
         } else {
             items(item.get(if item.instance.is_data {

@@ -16,7 +16,7 @@ pub fn extract(view: &View<'_>, facts: &mut Extracted) {
 
 fn subnet(view: &View<'_>, item: Item<'_>) -> Subnet {
     let not_shown = Unknown::not_in_inputs(format!(
-        "the route table and network ACL of {} are not in the sources",
+        "eksward cannot see the route table and network ACL of {}",
         item.address()
     ));
     let ranges: Known<Vec<IpNet>> = range(item.get("cidr_block")).map(|ipv4| {
@@ -52,7 +52,9 @@ fn subnet(view: &View<'_>, item: Item<'_>) -> Subnet {
         gives_public_addresses: flag(item.get("map_public_ip_on_launch"), false),
         gives_ipv6_addresses,
         free_addresses: (free.and_then(|count| count.try_into().ok())).ok_or_else(|| {
-            Unknown::not_in_inputs("only the account knows a subnet's free addresses")
+            Unknown::not_in_inputs(
+                "only the live account shows how many of a subnet's addresses are free",
+            )
         }),
         ..stated
     }
@@ -63,7 +65,7 @@ pub fn zone(holder: &Value) -> Zone {
     let part = |argument: &str| {
         let stated: Option<&str> = optional_string(holder.get(argument))?;
         (stated.map(str::to_owned))
-            .ok_or_else(|| Unknown::not_in_inputs(format!("{argument} is not stated")))
+            .ok_or_else(|| Unknown::not_in_inputs(format!("{argument} is not set")))
     };
     Zone {
         name: part("availability_zone"),

@@ -56,7 +56,9 @@ pub fn extract<'a>(view: &View<'a>, facts: &mut Facts) {
                 item.get("transit_gateway_default_route_table_propagation"),
                 true,
             ),
-            table: Err(Unknown::not_in_inputs("its table has not been worked out")),
+            table: Err(Unknown::not_in_inputs(
+                "the attachment's route table is not known",
+            )),
         };
         facts
             .network
@@ -108,8 +110,10 @@ fn default_table<'a>(
     };
     // It holds for the attachments that are made after it, and a plan does not say which those are.
     if let Some(other) = view.managed(overrides).next() {
-        return Err(Unknown::unreadable("a gateway's default table is changed")
-            .in_resource(other.address()));
+        return Err(
+            Unknown::unreadable("the default route table of a transit gateway is changed")
+                .in_resource(other.address()),
+        );
     }
     let is_off: bool =
         optional_string(gateway.get(&format!("default_route_table_{purpose}")))? == Some("disable");

@@ -144,7 +144,7 @@ fn dhcp_options<'a>(view: &View<'a>, association: Item<'a>) -> Known<DhcpOptions
     let options: Item<'a> = (view.find(&["aws_vpc_dhcp_options"], reference))
         .filter(|options| !options.is_read_later())
         .ok_or_else(|| {
-            Unknown::not_in_inputs("its DHCP options are not managed here")
+            Unknown::not_in_inputs("the DHCP options are not managed here")
                 .in_resource(association.address())
         })?;
     let servers = items(options.get("domain_name_servers")).and_then(|servers| {

@@ -80,7 +80,7 @@ fn each_mistake_gives_one_error_with_the_key_and_the_fix() {
         (
             json!({"principal_arn": "?", "type": "FARGATE_LINUX", "kubernetes_groups": ["a"]}),
             ".kubernetes_groups".into(),
-            "Leave them out",
+            "Remove kubernetes_groups",
         ),
         (
             json!({"policy_associations": [VIEW]}),
