@@ -22,16 +22,14 @@ impl Coverage {
     /// A sentence that says how to have the layer examined. None if it was.
     pub fn how_to_supply(&self) -> Option<String> {
         Some(match (&self.missing.as_ref()?.reason, self.layer) {
-            (UnknownReason::Denied(action), _) => format!("Allow {action} to have it read."),
+            (UnknownReason::Denied(action), _) => {
+                format!("Allow {action}, so that eksward can read what is missing.")
+            }
             (_, Layer::IamRoles) => {
-                "Give the plan or state that manages it as a further source, or add --live."
-                    .to_owned()
+                "Also pass the plan or state that manages the role, or add --live.".to_owned()
             }
-            (_, Layer::KmsKeys) => {
-                "Give the plan or state that manages the key as a further source.".to_owned()
-            }
-            _ => "Give the plan or state that manages the VPC as a further source, or add --live."
-                .to_owned(),
+            (_, Layer::KmsKeys) => "Also pass the plan or state that manages the key.".to_owned(),
+            _ => "Also pass the plan or state that manages the VPC, or add --live.".to_owned(),
         })
     }
 }
@@ -101,7 +99,9 @@ pub fn coverage<'s>(
 fn unknown_roles(iam: &Iam, cluster: &Cluster) -> Vec<Unknown> {
     let mut users: Vec<RoleUser<'_>> = role_users(cluster);
     if users.is_empty() {
-        return vec![Unknown::not_in_inputs("no source mentions the cluster")];
+        return vec![Unknown::not_in_inputs(
+            "no plan or state mentions the cluster",
+        )];
     }
     // They belong to nodes that are listed too.
     users.retain(|user| !matches!(user, RoleUser::Nodes(pool) if pool.kind == NodeKind::Pods));
@@ -128,7 +128,7 @@ fn unknown_keys(keys: &Keys, cluster: &Cluster) -> Vec<Unknown> {
         .chain([cluster.secrets_key.value()]);
     let why_missing = |id: Known<Option<&model::KeyId>>| match id {
         Ok(Some(id)) if id.is_managed_by_aws() || keys.keys.contains_key(keys.resolve(id)) => None,
-        Ok(Some(_)) => Some(Unknown::not_in_inputs("a key is not in the inputs")),
+        Ok(Some(_)) => Some(Unknown::not_in_inputs("eksward cannot see one of the keys")),
         other => other.err(),
     };
     ids.filter_map(why_missing).collect()

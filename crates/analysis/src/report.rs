@@ -74,7 +74,7 @@ pub fn check(change: &PlannedChange, settings: &Settings) -> Report {
         .before
         .is_some_and(|before| !before.clusters.is_empty());
     if context.clusters.is_empty() && !had_clusters {
-        report.notes.push("There is no EKS cluster here. Only security group rules and access entries were checked, if there are any.".to_owned());
+        report.notes.push("eksward found no EKS cluster. Only security group rules and access entries were checked, if there are any.".to_owned());
     }
     for cluster in &context.clusters {
         report.add_cluster(&context, cluster);
@@ -103,7 +103,7 @@ impl Report {
             && !cluster.is_managed_elsewhere()
         {
             self.notes.push(format!(
-                "Cluster {} has no nodes here, so their paths are not judged.",
+                "eksward found no nodes for cluster {}, so no network path of its nodes was checked.",
                 cluster.label()
             ));
         }

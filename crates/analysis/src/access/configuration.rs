@@ -31,7 +31,7 @@ impl Configuration {
         let (id, cluster) = match clusters[..] {
             [only] => only,
             [] => {
-                let advice = "the source has no cluster; give the plan or state that has it, or --cluster NAME alone";
+                let advice = "the plan or state has no cluster; give the plan or state that manages the cluster, or only --cluster NAME";
                 return Err(Invalid(advice.to_owned()));
             }
             _ => {
@@ -40,14 +40,14 @@ impl Configuration {
                     .map(|(_, cluster)| cluster.label())
                     .collect();
                 return Err(Invalid(format!(
-                    "the source has several clusters; choose one with --cluster: {}",
+                    "the plan or state has several clusters; choose one with --cluster: {}",
                     labels.join(", ")
                 )));
             }
         };
         if cluster.is_new() {
             return Err(Invalid(format!(
-                "the plan creates cluster {}, so it has no aws-auth to leave yet",
+                "the plan creates cluster {}, so there is no aws-auth ConfigMap to migrate yet",
                 cluster.label()
             )));
         }

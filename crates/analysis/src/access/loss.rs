@@ -60,22 +60,22 @@ impl fmt::Display for Loss {
         match self {
             Self::NoEntry(mapping) => write!(
                 f,
-                "{} (aws-auth line {}) has no entry, and loses all access in API mode",
+                "{} (aws-auth line {}) has no access entry, and loses all access in API mode",
                 mapping.principal, mapping.line
             ),
             Self::Overridden { mapping, lost } => write!(
                 f,
-                "{} (aws-auth line {}) has an entry that overrides its row, and loses {lost}",
+                "{} (aws-auth line {}) has an access entry that overrides its aws-auth mapping, and loses {lost}",
                 mapping.principal, mapping.line
             ),
             Self::Account(account) => write!(
                 f,
-                "account {account} is in mapAccounts, which entries cannot express; its unnamed principals lose access"
+                "account {account} is in mapAccounts, which has no equivalent in access entries; its principals that are not mapped by name lose access"
             ),
             Self::LastAdministrator(principal) => {
                 write!(
                     f,
-                    "{principal} stops being an administrator, and no other is known"
+                    "{principal} stops being an administrator, and no other administrator is known"
                 )
             }
             Self::LastVerifiedAdministrator {
@@ -85,14 +85,14 @@ impl fmt::Display for Loss {
                 let arns: Vec<&str> = unverified.iter().map(Principal::arn).collect();
                 write!(
                     f,
-                    "{principal} stops being an administrator, and those that remain cannot be verified, because they are in another account or IAM does not confirm them: {}. Check each ARN, and sign in as one of them before you accept this",
+                    "{principal} stops being an administrator. The remaining administrators cannot be verified, because they are in another account or IAM does not confirm them: {}. Check each ARN, and sign in as one of those administrators before you accept this loss",
                     arns.join(", ")
                 )
             }
             Self::NodeRole(role) => {
                 write!(
                     f,
-                    "{} is the role of {}, which needs an entry of type {}",
+                    "{} is the role of {}, which needs an access entry of type {}",
                     role.principal, role.used_by, role.kind
                 )?;
                 if role.kind == EntryType::Ec2 {

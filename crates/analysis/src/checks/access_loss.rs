@@ -87,7 +87,7 @@ impl Change<'_, '_> {
         let (question, lacking): (&str, Vec<Evidence>) =
             match (&self.before.aws_auth, &self.after.mode) {
                 (Err(unknown), _) if self.context.access.leaves_aws_auth() => (
-                    "the step to API mode ends an aws-auth mapping that somebody needs",
+                    "the change to API mode turns off an aws-auth mapping that is still needed",
                     vec![Evidence::Unknown(unknown.clone()), Evidence::SupplyAwsAuth],
                 ),
                 (_, Err(unknown)) if !unknown.is_missing_from_input() => (
@@ -116,7 +116,7 @@ impl Change<'_, '_> {
             .iter()
             .filter(|entry| entry.part == UnknownPart::WrittenEntry);
         for entry in new_entries.filter(|entry| mapped.iter().any(|key| entry.may_concern(key))) {
-            let question = "a new access entry overrides an aws-auth mapping and gives less";
+            let question = "a new access entry overrides an aws-auth mapping and grants less";
             findings.add_undetermined(
                 Subject::of(&entry.provenance),
                 question,
@@ -150,15 +150,16 @@ impl Change<'_, '_> {
             return;
         }
         let message = format!(
-            "The plan changes the mode to API before it creates the access entries that replace aws-auth. \
-             That locks out {} until the entries exist, and for good if the apply fails in between.",
+            "The plan changes the mode to API before it creates the access entries that replace \
+             aws-auth. That locks out {} until the entries exist. If the apply stops in between, \
+             the lock-out remains.",
             listed(
                 late.values().map(|(principal, _)| principal),
                 NAMES_IN_A_SENTENCE
             )
         );
         let fix = Fix::edit(
-            "Apply the entries first, in the present mode. Change the mode to API in a later apply.",
+            "Apply the access entries first, in the current authentication mode. Change the mode to API in a later apply.",
             Edit::set_authentication_mode(self.context.cluster, AuthMode::ApiAndConfigMap),
         );
         findings
@@ -408,18 +409,18 @@ impl Change<'_, '_> {
         };
         match kind {
             LossKind::NoEntry => Fix::edit(
-                "Create the missing entries first, or remove the mappings in an earlier apply.",
+                "Create the missing access entries first, or remove the aws-auth mappings in an earlier apply.",
                 migrate,
             ),
             LossKind::Overridden => Fix::edit(
-                "Give the entry the mapping's username and groups, since the two are not merged.",
+                "Give the access entry the username and groups of the aws-auth mapping. EKS does not merge the two.",
                 migrate,
             ),
             LossKind::Account => Fix::advice(
-                "Give an entry to each principal of the account that needs one, and remove the mapping in an earlier apply.",
+                "Create an access entry for each principal of the account that needs access. Remove the account from mapAccounts in an earlier apply.",
             ),
             LossKind::NodeRole => Fix::advice(
-                "Keep the role, and its aws-auth mapping or its entry, for as long as its nodes run.",
+                "Keep the IAM role, and its aws-auth mapping or access entry, for as long as nodes use the role.",
             ),
         }
     }
@@ -457,7 +458,7 @@ fn report_offboarding(
         },
         context.cluster.label()
     );
-    let advice = "If that is intended, there is nothing to do. Otherwise keep the entry, the policies or the aws-auth mapping.";
+    let advice = "If that is intended, there is nothing to do. Otherwise keep the access entry, its access policies or the aws-auth mapping.";
     let evidence = offboarded.into_iter().flat_map(|one| {
         [Evidence::RightsLost {
             principal: one.principal,
@@ -491,13 +492,15 @@ fn several_losses(kind: LossKind, losses: &[Loss]) -> String {
     let names: String = listed(losses.iter().map(name), NAMES_IN_A_SENTENCE);
     match kind {
         LossKind::NoEntry => format!(
-            "{names} have aws-auth mappings but no entries, and lose all access in API mode."
+            "{names} have aws-auth mappings but no access entries, and lose all access in API mode."
         ),
         LossKind::Overridden => {
-            format!("{names} have entries that override their aws-auth mappings and give less.")
+            format!(
+                "{names} have access entries that override their aws-auth mappings and grant less."
+            )
         }
         LossKind::Account => format!(
-            "The accounts {names} are in mapAccounts, which entries cannot express, so their unnamed principals lose access."
+            "The accounts {names} are in mapAccounts, which has no equivalent in access entries. Their principals that are not mapped by name lose access."
         ),
         LossKind::NodeRole => format!(
             "{names} are the roles of running nodes, and lose the access that those nodes need."

@@ -122,8 +122,8 @@ fn check_cni(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
     let starts_without = Evidence::StartsWithoutCni(cluster.provenance.address.clone());
     if cni.is_some() {
         let message = format!(
-            "The {CNI} add-on is created after the nodes, which cannot become ready without it. \
-             The apply fails when the node group times out."
+            "The {CNI} add-on is created after the nodes, but the nodes cannot become ready \
+             without a CNI. The apply stops with an error when the node group times out."
         );
         let advice = "Create the add-on before the nodes.";
         findings
@@ -142,7 +142,7 @@ fn check_cni(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
             .only_warns_if(has_chart || unknown_chart.is_some());
     } else {
         let message = format!(
-            "No CNI is declared, so {} cannot become ready unless something else installs one.",
+            "No CNI is declared, so {} cannot become ready unless something else installs a CNI.",
             listed(waiting, NAMES_IN_A_SENTENCE)
         );
         let edit = Edit::AddCni {
@@ -202,7 +202,7 @@ fn check_dns(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
     if let Some(lacking) = unknown_selector.or(unplaced.cloned().map(Evidence::UnknownCluster)) {
         findings.add_undetermined(subject, DNS_QUESTION, [lacking]);
     } else if hosts.is_empty() {
-        let message = "Nothing here can run the coredns add-on, so it stays degraded until other nodes appear.";
+        let message = "No known node can run the coredns add-on, so the add-on stays degraded until other nodes join.";
         let fix: Fix = match cluster.pools().find(|pool| pool.is_fargate()) {
             Some(profile) => Fix::edit(
                 "Add a node group, or let Fargate run CoreDNS.",
@@ -216,10 +216,11 @@ fn check_dns(context: &ClusterContext<'_>, unplaced: Option<&Unknown>, findings:
         };
         findings.add(subject, message, fix).only_warns_if(true);
     } else {
-        let message = "The nodes are created after the coredns add-on, which stays degraded until it has nodes. \
-                       The apply fails when it times out.";
+        let message = "The nodes are created after the coredns add-on, but the add-on stays \
+                       degraded until there are nodes. The apply stops with an error when the \
+                       add-on times out.";
         let fix = Fix::advice(
-            "Take the add-on out of the nodes' depends_on, and make it depend on them.",
+            "Remove the add-on from the nodes' depends_on, and make the add-on depend on the nodes.",
         );
         let is_certain: bool = hosts.iter().any(|pool| pool.may_run_dns.is_ok());
         findings

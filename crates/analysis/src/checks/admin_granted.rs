@@ -67,7 +67,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
                 listed(principals, NAMES_IN_A_SENTENCE),
                 cluster.cluster.label()
             );
-            let advice = "If that is intended, there is nothing to do. Otherwise give a narrower access policy, or limit it to namespaces.";
+            let advice = "If that is intended, there is nothing to do. Otherwise use a narrower access policy, or limit the policy to namespaces.";
             findings.add(Subject::of(resource), message, Fix::advice(advice));
         }
     }

@@ -25,7 +25,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
         closed.report(
             cluster,
             findings,
-            "Requests that the control plane passes to it time out.",
+            "The control plane's requests to that port time out.",
         );
         match &cluster.cluster.webhooks {
             Some(listed) => check_unknown_ports(cluster, &listed.unknown, findings),

@@ -106,10 +106,10 @@ fn check_cluster(whole: &Context<'_>, context: &ClusterContext<'_>, findings: &m
         },
     };
     let fix = Fix::edit(
-        "Admit the range of your VPN, bastion or CI runners, for which 192.0.2.0/24 stands here.",
+        "Allow the address range of your VPN, bastion or CI runners. Replace the example 192.0.2.0/24 with that range.",
         Edit::AddRules(vec![NewRule::of(network, &example)]),
     );
-    let message = "The public endpoint is off and the private one admits only the cluster itself, so kubectl, Helm and CI cannot reach it.";
+    let message = "The public endpoint is off, and the private endpoint accepts traffic only from the cluster itself. kubectl, Helm and CI cannot reach the Kubernetes API.";
     let names = groups.iter().map(|id| GroupName::of(network, id));
     findings
         .add(context.subject(), message, fix)

@@ -71,11 +71,11 @@ fn check_step(context: &ClusterContext<'_>, earlier: &AccessConfig, findings: &m
     };
     let fix: Fix = match from.steps_to(to)[..] {
         [next, _] => Fix::edit(
-            "Take one step now, and create the access entries. Take the step to API in a later apply.",
+            "Change to API_AND_CONFIG_MAP now, and create the access entries. Change to API in a later apply.",
             Edit::set_authentication_mode(context.cluster, next),
         ),
         [] if to < from => Fix::edit(
-            "Keep the present mode, since it cannot go back.",
+            "Keep the current mode. EKS cannot go back to an earlier mode.",
             Edit::set_authentication_mode(context.cluster, from),
         ),
         _ => return,
@@ -87,6 +87,6 @@ fn check_step(context: &ClusterContext<'_>, earlier: &AccessConfig, findings: &m
             fix,
         )
         .because([Evidence::AwsRule(
-            "EKS allows only CONFIG_MAP to API_AND_CONFIG_MAP, and from there to API.",
+            "EKS allows only two changes: from CONFIG_MAP to API_AND_CONFIG_MAP, and from API_AND_CONFIG_MAP to API.",
         )]);
 }

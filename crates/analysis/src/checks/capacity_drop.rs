@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const QUESTION: &str = "the new nodes are as many as the old ones";
+const QUESTION: &str = "there will be as many new nodes as old nodes";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for cluster in &context.clusters {
@@ -97,16 +97,16 @@ fn check_succession(
         let (message, advice): (String, &str) = if is_replacement {
             (
                 format!(
-                    "The plan destroys {names} before it creates the new one, so for a time {left}."
+                    "The plan destroys {names} before it creates the replacement, so for a time {left}."
                 ),
-                "Give it a name prefix in place of a name, and set create_before_destroy = true in its lifecycle block.",
+                "Use a name prefix instead of a fixed name, and set create_before_destroy = true in the resource's lifecycle block.",
             )
         } else {
             (
                 format!(
-                    "The plan destroys {names} without waiting for the nodes that it adds, so for a time {left}."
+                    "The plan destroys {names} without waiting for the new nodes, so for a time {left}."
                 ),
-                "If only the address changes, add a moved block. Otherwise add the new nodes in one apply, and remove the old ones in the next.",
+                "If only the resource's address changes, add a moved block. Otherwise add the new nodes in one apply, and remove the old nodes in the next.",
             )
         };
         findings.add(subject, message, Fix::advice(advice));
@@ -121,10 +121,10 @@ fn check_succession(
         && starting < running
     {
         let message: String = format!(
-            "The plan replaces the {running} nodes of {names} with {starting}. Their pods wait until an autoscaler adds more."
+            "The plan replaces the {running} nodes of {names} with only {starting}. Pods stay pending until an autoscaler adds more nodes."
         );
         let advice: String = format!(
-            "Start the new nodes at a desired size of {running}, and let the autoscaler take it down afterwards."
+            "Start the new nodes at a desired size of {running}, and let the autoscaler scale down afterwards."
         );
         findings.add(subject, message, Fix::advice(advice));
     }

@@ -30,7 +30,7 @@ impl<'a> Cause<'_, 'a> {
             None if self.is_public_endpoint() => "The cluster's public_access_cidrs block",
             None => "Security groups block",
             Some(Obstacle::Acl) => "A network ACL blocks",
-            Some(Obstacle::Routing) => "No working route carries",
+            Some(Obstacle::Routing) => "There is no working route for",
             Some(Obstacle::NoPublicAddress) => "The nodes have no public address, which blocks",
             Some(Obstacle::EndpointPolicy) => "A VPC endpoint's policy blocks",
         };
@@ -73,7 +73,7 @@ impl<'a> Cause<'_, 'a> {
         findings: &'f mut Findings,
     ) -> &'f mut Finding {
         let message: String = format!(
-            "The plan removes the only rule that is known to allow {}. The others may or may not allow it.",
+            "The plan removes the only rule that is known to allow {}. eksward cannot tell whether the remaining rules allow this traffic.",
             self.describe(context)
         );
         self.report(context, findings, message)
@@ -116,7 +116,7 @@ impl<'a> Cause<'_, 'a> {
         let advice: &str = match self.obstacle {
             None => "",
             Some(Obstacle::Acl) => {
-                "A network ACL is stateless. Allow the port in one direction, and the replies in the other. Ports 1024 to 65535 cover those of every client."
+                "A network ACL is stateless. Allow the port in one direction, and the replies in the other. Ports 1024 to 65535 cover the replies to every client."
             }
             Some(Obstacle::Routing) => {
                 if self
@@ -124,9 +124,9 @@ impl<'a> Cause<'_, 'a> {
                     .iter()
                     .all(|judged| judged.judgement.reached == Reached::Internet)
                 {
-                    "Turn on the private endpoint, or give the nodes a way to the internet through a NAT gateway."
+                    "Turn on the private endpoint, or give the nodes a route to the internet through a NAT gateway."
                 } else {
-                    "Give each subnet on the way a route, both there and back."
+                    "Give each subnet on the path a route to the destination, and a route back for the replies."
                 }
             }
             Some(Obstacle::NoPublicAddress) => {
@@ -138,7 +138,7 @@ impl<'a> Cause<'_, 'a> {
         };
         if self.opening_rules.is_empty() {
             return Fix::advice(if advice.is_empty() {
-                "Add a rule that allows it."
+                "Add a security group rule that allows this traffic."
             } else {
                 advice
             });

@@ -22,7 +22,7 @@ pub fn describe(context: &ClusterContext<'_>, change: &PathChange) -> String {
     let outside: String = listed(&change.outside, NAMES_IN_A_SENTENCE);
     let outside: String = match change.outsider {
         Outsider::Internet => "the internet".to_owned(),
-        Outsider::Members(_) => format!("whatever carries {outside}"),
+        Outsider::Members(_) => format!("anything that uses {outside}"),
         Outsider::Host(_) | Outsider::Range(_) => outside,
     };
     let (from, to) = change.ends(inside, outside);

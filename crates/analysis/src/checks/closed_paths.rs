@@ -69,11 +69,11 @@ impl<'c, 'a> ClosedPaths<'c, 'a> {
         for cause in &self.at_risk {
             let message: String = match cause.obstacle {
                 Some(Obstacle::Acl) => format!(
-                    "A network ACL may drop some of the packets of {}.",
+                    "A network ACL may drop some packets of {}.",
                     cause.describe(context)
                 ),
                 _ => format!(
-                    "The plan takes away the only known route for {}.",
+                    "The plan removes the only known route for {}.",
                     cause.describe(context)
                 ),
             };

@@ -38,9 +38,9 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
                 .iter()
                 .any(|judged| judged.path.protocol == Protocol::Udp)
             {
-                "Pods cannot resolve names through CoreDNS there."
+                "The affected pods cannot resolve names through CoreDNS."
             } else {
-                "Answers that are too long for UDP fail."
+                "Pods cannot get DNS answers that are too long for UDP."
             };
             let stopped = cause
                 .paths

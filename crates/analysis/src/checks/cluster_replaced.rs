@@ -18,8 +18,9 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const ADVICE: &str = "Undo the cause. For an argument that matters only at creation, list it in lifecycle's ignore_changes; \
-                      for a new address, add a moved block; for a taint, run untaint.";
+const ADVICE: &str = "Undo the change that forces the replacement. If an argument matters only at \
+                      creation, list it in ignore_changes. If the resource has a new address, add \
+                      a moved block. If the resource is tainted, run untaint.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for (id, cluster) in &context.after.clusters {

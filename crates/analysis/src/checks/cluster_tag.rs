@@ -122,17 +122,17 @@ fn report(
     match tagging {
         Tagging::Several(groups) => {
             let message = format!(
-                "{} security groups of {nodes} have the tag {tag}, so load balancer controllers fail on those nodes.",
+                "{} security groups of {nodes} have the tag {tag}. Load balancer controllers need exactly one, so they do not work with those nodes.",
                 groups.len()
             );
-            let advice = "Attach only one of them, or take the tag off your own. EKS puts it back on the security group that it makes.";
+            let advice = "Attach only one of these security groups, or remove the tag from your own. If you remove the tag from the cluster security group, EKS puts it back.";
             findings
                 .add(subject, message, Fix::advice(advice))
                 .because(evidence(&groups, true));
         }
         Tagging::None(groups) => {
             let message = format!(
-                "None of the security groups of {nodes} has the tag {tag}, so load balancer controllers cannot choose one."
+                "None of the security groups of {nodes} has the tag {tag}, so load balancer controllers cannot tell which security group to use."
             );
             const ADVICE: &str = "Tag one of the security groups.";
             let mut resources = groups

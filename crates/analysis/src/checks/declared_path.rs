@@ -66,7 +66,7 @@ fn answer_for_each_cluster(
     let clusters: Vec<&Cluster> = inventory.clusters.values().filter(is_meant).collect();
     match &declared.cluster {
         Some(name) if clusters.is_empty() => {
-            vec![Err(Invalid(format!("the source has no cluster {name:?}")))]
+            vec![Err(Invalid(format!("eksward found no cluster {name:?}")))]
         }
         _ if clusters.is_empty() || !query.names_a_cluster() => {
             vec![query.answer_among(inventory, Vec::new())]
@@ -90,13 +90,13 @@ fn report(declared: &DeclaredPath, pairs: &[&PairResult], findings: &mut Finding
         (
             Verdict::Allowed,
             Verdict::Blocked,
-            "Open the hop that blocks it, or change the path in eksward.toml.",
+            "Change the rule or route that blocks the traffic, or change the path in eksward.toml.",
         )
     } else {
         (
             Verdict::Blocked,
             Verdict::Allowed,
-            "Remove a rule that allows it, or change the path in eksward.toml.",
+            "Remove a rule that allows the traffic, or change the path in eksward.toml.",
         )
     };
     let wrong: Vec<&PairResult> = with(opposite);
@@ -135,16 +135,15 @@ fn report_missing_end(
     let subject = Subject::of(&declaration(declared));
     if !had_both_ends {
         let message: String = format!(
-            "eksward.toml declares {}, which cannot be judged: {invalid}.",
+            "eksward.toml declares {}, which eksward cannot check: {invalid}.",
             describe(declared)
         );
-        let fix = Fix::advice(
-            "Correct the name, or give the plan or state that has it as a further source.",
-        );
+        let fix =
+            Fix::advice("Correct the name, or also pass the plan or state that has the resource.");
         findings.add(subject, message, fix).only_warns_if(true);
     } else if declared.is_allowed {
         let message: String = format!(
-            "eksward.toml declares that {} is allowed, but the plan removes one of its ends.",
+            "eksward.toml declares that {} is allowed, but the plan removes the source or the destination.",
             describe(declared)
         );
         findings.add(

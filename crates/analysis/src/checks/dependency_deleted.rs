@@ -79,10 +79,10 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
     for ((object, kind), users) in users {
         let harm: &str = match kind {
             Kind::Subnet => {
-                "EC2 refuses that while the subnet is in use. If it is not, later updates and new nodes fail."
+                "EC2 refuses to delete a subnet that is in use. If EC2 does delete the subnet, later updates and new nodes will not work."
             }
             Kind::SecurityGroup => {
-                "EC2 refuses that while an interface carries the group. If none does, later updates and new nodes fail."
+                "EC2 refuses to delete a security group that is attached to a network interface. If EC2 does delete the security group, later updates and new nodes will not work."
             }
             Kind::Role => "Whatever depends on that role stops working.",
         };
@@ -92,7 +92,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             listed(users.values(), NAMES_IN_A_SENTENCE)
         );
         let fix = Fix::advice(
-            "Move its users off it in an earlier apply. If only its address changes, add a moved block.",
+            "Stop using the resource in an earlier apply. If only its address changes, add a moved block.",
         );
         findings.add(
             Subject::of(object).affecting(users.into_keys()),

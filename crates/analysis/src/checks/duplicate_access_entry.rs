@@ -49,10 +49,10 @@ fn run(whole: &Context<'_>, findings: &mut Findings) {
                 }
                 [only] if only.write == Write::CreateBeforeDestroy => {
                     let message = format!(
-                        "The plan creates a new entry for {} before it destroys the old one, and EKS refuses a second.",
+                        "The plan creates a new access entry for {} before it destroys the old entry. EKS allows only one entry for each principal.",
                         only.entry.principal
                     );
-                    let advice = "Remove create_before_destroy from this resource, and from those that depend on it.";
+                    let advice = "Remove create_before_destroy from this resource, and from the resources that depend on it.";
                     findings.add(Subject::of(&only.provenance), message, Fix::advice(advice));
                 }
                 [first, others @ ..] => report_second_entries(first, others, findings),
@@ -81,14 +81,14 @@ fn report_second_entries(first: &EntryRecord, others: &[&EntryRecord], findings:
         return;
     };
     let message = format!(
-        "{} also has an entry in {}, and EKS refuses a second.",
+        "{} also has an access entry in {}. EKS allows only one entry for each principal.",
         first.entry.principal, first.provenance.address
     );
     findings
         .add(
             subject.affecting([&first.provenance]),
             message,
-            Fix::advice("Keep one entry, with the groups and policies of both."),
+            Fix::advice("Keep one access entry, and give it the Kubernetes groups and access policies of both."),
         )
         .only_warns_if(!others.iter().any(|record| record.write.creates()));
 }
@@ -130,10 +130,10 @@ fn check_entries_of_eks(
             .is_some_and(|existing| existing.maker == EntryMaker::Elsewhere);
     if !pools.is_empty() {
         let message = format!(
-            "EKS makes the entry of {principal} itself, for {}, and refuses a second.",
+            "EKS itself creates the access entry of {principal}, for {}. EKS allows only one entry for each principal.",
             listed(&pools, NAMES_IN_A_SENTENCE)
         );
-        let fix = Fix::advice("Remove this entry, or import the one that EKS made.");
+        let fix = Fix::advice("Remove this access entry, or import the entry that EKS created.");
         // With new nodes, it depends on which of the two comes first.
         let is_race: bool = pools.iter().all(|pool| pool.is_new);
         findings
@@ -144,8 +144,10 @@ fn check_entries_of_eks(
             )
             .only_warns_if(is_race || may_be_config_map);
     } else if exists {
-        let message = format!("{principal} has an access entry already, and EKS refuses a second.");
-        let fix = Fix::advice("Remove this entry, or import the one that exists.");
+        let message = format!(
+            "{principal} has an access entry already. EKS allows only one entry for each principal."
+        );
+        let fix = Fix::advice("Remove this access entry, or import the existing entry.");
         // EKS deletes its own entry with the last nodes that have the role, which may come first.
         let may_go: bool = (context.earlier.iter())
             .flat_map(|earlier| earlier.cluster.pools())
@@ -154,14 +156,14 @@ fn check_entries_of_eks(
         findings.add(subject, message, fix).only_warns_if(may_go);
     } else if is_creator && cluster.access.creator_is_admin == Ok(true) {
         let message = format!(
-            "{principal} creates the cluster, so EKS makes its entry itself and refuses a second."
+            "{principal} creates the cluster, so EKS itself creates an access entry for that principal. EKS allows only one entry for each principal."
         );
         findings
             .add(
                 subject,
                 message,
                 Fix::edit(
-                    "Tell EKS not to make that access entry.",
+                    "Tell EKS not to create an access entry for the cluster's creator.",
                     Edit::set(
                         cluster,
                         [(

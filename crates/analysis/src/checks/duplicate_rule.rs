@@ -25,7 +25,7 @@ pub const CHECK: Check = Check {
 };
 
 const NO_DIFFERENCE: &str =
-    "A description, a tag or another spelling does not make a rule different.";
+    "Two rules are the same to EC2 even if their descriptions, tags or spelling differ.";
 
 /// The rules of one resource that another resource, or the security group itself, has already.
 #[derive(Default)]
@@ -106,7 +106,7 @@ fn report(
             .add(
                 subject,
                 format!("{address} declares the same rule, and EC2 refuses a duplicate."),
-                Fix::advice("Remove one of the two."),
+                Fix::advice("Remove one of the two rules."),
             )
             .because(rules.into_iter().map(|rule| Evidence::AlsoDeclaredBy {
                 rule,
@@ -117,7 +117,7 @@ fn report(
             .add(
                 subject,
                 "The security group has this rule already, and EC2 refuses a duplicate.",
-                Fix::advice("Remove it from the configuration, or import the existing rule."),
+                Fix::advice("Remove the rule from the configuration, or import the existing rule."),
             )
             .because(rules.into_iter().map(Evidence::AlreadyExists)),
     };

@@ -24,7 +24,7 @@ pub fn check_hybrid_nodes(
     let ranges = findings.known(
         &cluster.remote_node_ranges,
         &subject,
-        "the cluster's hybrid nodes have their paths",
+        "the network allows the traffic of the cluster's hybrid nodes",
     );
     for range in ranges.into_iter().flatten() {
         let judgement: Judgement =
@@ -96,7 +96,7 @@ fn fix(context: &ClusterContext<'_>, judgement: &Judgement, traffic: Traffic, ra
     });
     let advice: &str = match judgement.obstacle() {
         Some(_) => {
-            "Route the range from the cluster's subnets to your VPN or transit gateway, and allow it in their network ACLs."
+            "Route the hybrid nodes' range from the cluster's subnets to your VPN or transit gateway. Allow the range in the network ACLs of those subnets."
         }
         None => "",
     };

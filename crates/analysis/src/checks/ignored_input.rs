@@ -36,10 +36,13 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
         } else {
             module
         };
-        let message = format!("{module} drops the key {key:?} of {input}, so it has no effect.");
+        let message =
+            format!("{module} drops the key {key:?} of {input}, so the key has no effect.");
         let advice: String = match likely {
-            Some(likely) => format!("Use {likely} instead, with the kind of value that it takes."),
-            None => "Remove it, or use one of the keys that the module takes.".to_owned(),
+            Some(likely) => {
+                format!("Use {likely} instead, and check which type of value that key takes.")
+            }
+            None => "Remove the key, or use one of the keys that the module accepts.".to_owned(),
         };
         let is_harmless: bool = likely
             .iter()

@@ -93,7 +93,7 @@ fn check_groups(context: &ClusterContext<'_>, findings: &mut Findings) {
             "The Kubernetes group {group:?} grants nothing in cluster {}.",
             context.cluster.label()
         );
-        let advice = "Bind the group to a role, correct its name, or give an access policy instead. It is a Kubernetes group, and not an IAM group or a role's name.";
+        let advice = "Bind the Kubernetes group to a Role or ClusterRole, correct the group's name, or use an access policy instead. A Kubernetes group is not an IAM group or the name of a role.";
         findings
             .add(subject, message, Fix::advice(advice))
             .because([Evidence::GroupNotBound {
@@ -126,7 +126,7 @@ fn check_rows(access: &AccessConfig, aws_auth: &AwsAuth, findings: &mut Findings
         let reason: Option<String> = match effect {
             Effect::Inert(reason) => Some(reason.clone()),
             Effect::Maps(mapping) if mapping.groups.is_empty() && !row.remarks.is_empty() => {
-                Some("It gives no group.".to_owned())
+                Some("The mapping has no Kubernetes group.".to_owned())
             }
             Effect::Shadowed { by } if aws_auth.gives_more(row, *by) => {
                 add(row.section, Evidence::RowIsOverridden { place, by: *by });
@@ -162,9 +162,8 @@ fn check_rows(access: &AccessConfig, aws_auth: &AwsAuth, findings: &mut Findings
         );
     }
     for (source, evidence) in by_source {
-        let message =
-            "Some of aws-auth grants nothing, and the authenticator gives no sign of that.";
-        let advice = "Mend or remove those parts. Each section is one flat list, and a row has rolearn or userarn, username and groups.";
+        let message = "Parts of aws-auth grant nothing, and EKS reports no error for them.";
+        let advice = "Fix or remove those parts. Each section must be one flat list. Each mapping has rolearn or userarn, username and groups.";
         findings
             .add(Subject::of(source), message, Fix::advice(advice))
             .because(at_most(MAX_EVIDENCE, evidence));
@@ -208,7 +207,7 @@ fn check_unread(context: &ClusterContext<'_>, aws_auth: &AwsAuth, findings: &mut
         findings.add(
             Subject::of(source),
             message,
-            Fix::advice("Give each an access entry instead."),
+            Fix::advice("Create an access entry for each of these principals instead."),
         );
     }
 }

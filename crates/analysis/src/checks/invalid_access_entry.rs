@@ -62,7 +62,11 @@ fn check_entry(request: &EntryRequest, findings: &mut Findings) {
     if let PrincipalArgument::Invalid(invalid) = &entry.principal {
         let fix = Fix::advice("Give the ARN of an IAM role or user.");
         findings
-            .add(subject(), "EKS refuses this entry's principal_arn.", fix)
+            .add(
+                subject(),
+                "EKS refuses this access entry's principal_arn.",
+                fix,
+            )
             .caused_by("principal_arn")
             .because([Evidence::InvalidPrincipal(invalid.clone())]);
     }
@@ -76,7 +80,7 @@ fn check_entry(request: &EntryRequest, findings: &mut Findings) {
         findings
             .add(
                 subject(),
-                format!("EKS refuses this entry's {argument}. {cause}"),
+                format!("EKS refuses this access entry's {argument}. {cause}"),
                 Fix::advice(fix),
             )
             .caused_by(argument)
@@ -168,7 +172,9 @@ fn check_entry_of(
                 principal: principal.clone(),
             },
         ),
-        None => Fix::advice(format!("{advice} Make the association depend on it.")),
+        None => Fix::advice(format!(
+            "{advice} Make the policy association depend on the entry."
+        )),
     };
     let key: PrincipalKey = principal.key();
     let mut unknown_entries = cluster.access.entries.unknown.iter();
@@ -192,7 +198,7 @@ fn check_entry_of(
             let message = format!(
                 "EKS refuses this policy association, because {principal} has no access entry after the plan."
             );
-            let fix = Fix::advice("Keep the entry, or remove the association too.");
+            let fix = Fix::advice("Keep the access entry, or remove the policy association too.");
             findings
                 .add(subject, message, fix)
                 .because([Evidence::EntryDeleted(address.clone())]);
@@ -210,7 +216,7 @@ fn check_entry_of(
         }
         AssociatedEntry::Missing => {
             let message = format!(
-                "{principal} has no access entry here. EKS refuses this policy association unless it has one already."
+                "eksward found no access entry for {principal}. EKS refuses this policy association unless the entry exists already."
             );
             findings
                 .add(
@@ -257,7 +263,10 @@ fn check_mode(context: &ClusterContext<'_>, findings: &mut Findings) {
                 .add(
                     subject.affecting(associations),
                     message,
-                    Fix::edit("Turn access entries on.", edit),
+                    Fix::edit(
+                        "Use an authentication mode that supports access entries.",
+                        edit,
+                    ),
                 )
                 .only_warns_if(cluster.is_managed_elsewhere());
         }

@@ -114,13 +114,13 @@ fn check_secrets_key(whole: &Context<'_>, context: &ClusterContext<'_>, findings
     let name: &str = cluster.label();
     if let Some(deleted) = keys.deleted.get(id) {
         let message: String = format!(
-            "The plan schedules the deletion of the key that encrypts the Secrets of cluster {name}. The cluster fails at once, and is lost for good when the key is gone."
+            "The plan schedules the deletion of the KMS key that encrypts the Secrets of cluster {name}. The cluster stops working at once, and cannot be recovered after the key is deleted."
         );
         findings.add(
             on(deleted),
             message,
             Fix::advice(
-                "Keep the key for as long as the cluster lives. Its key cannot be changed.",
+                "Keep the key for as long as the cluster exists. A cluster's key cannot be changed.",
             ),
         );
         return;
@@ -146,10 +146,10 @@ fn check_secrets_key(whole: &Context<'_>, context: &ClusterContext<'_>, findings
     );
     if !missing.is_empty() {
         let message: String = format!(
-            "The key's policy lets nobody use {} on it, so EKS cannot encrypt the Secrets of cluster {name} with it.",
+            "The key policy allows nobody to call {}, so EKS cannot use this key to encrypt the Secrets of cluster {name}.",
             listed(missing, usize::MAX)
         );
-        let advice = "Allow those actions to whoever applies this plan, without a condition on kms:GrantIsForAWSResource.";
+        let advice = "Allow those actions for the principal that applies this plan, without a condition on kms:GrantIsForAWSResource.";
         // A policy that is a resource of its own may be put on the key only after the cluster exists.
         findings
             .add(subject, message, Fix::advice(advice))
@@ -177,7 +177,7 @@ fn check_usable(
     for (is_fine, fault, advice) in faults {
         if findings.known(is_fine, subject, QUESTION) == Some(&false) {
             let message: String =
-                format!("The key that encrypts {users} {fault}, so it cannot do that.");
+                format!("The KMS key for {users} {fault}, so the key cannot be used.");
             findings
                 .add(subject.clone(), message, Fix::advice(advice))
                 .only_warns_if(!is_certain);
@@ -244,7 +244,7 @@ fn check_disk_key(context: &Context<'_>, id: &KeyId, disks: &Disks<'_>, findings
     let users: String = format!("the disks of {}", listed(&disks.pools, NAMES_IN_A_SENTENCE));
     if let Some(deleted) = keys.deleted.get(id) {
         let message: String = format!(
-            "The plan schedules the deletion of the key that encrypts {users}, so no new node can start."
+            "The plan schedules the deletion of the KMS key that encrypts {users}, so no new node can start."
         );
         let fix = Fix::advice("Move the nodes to another key first.");
         findings
@@ -291,9 +291,9 @@ fn check_disk_key(context: &Context<'_>, id: &KeyId, disks: &Disks<'_>, findings
         findings.assume(Assumption::DeclaredPoliciesOnly);
     }
     let message: String = format!(
-        "The key that encrypts {users} does not admit Auto Scaling's service-linked role, which starts the nodes. They end with InvalidKMSKey.InvalidState."
+        "Auto Scaling starts the nodes, but its service-linked role may not use the KMS key that encrypts {users}. New instances terminate with InvalidKMSKey.InvalidState."
     );
-    let advice = "In the key's policy, allow those actions to the role aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling, or give it a grant. Trust in the account's root is not enough.";
+    let advice = "In the key policy, allow those actions for the role aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling, or give that role a grant. Allowing the account's root is not enough.";
     findings
         .add(subject, message, Fix::advice(advice))
         .because([Evidence::ActionsMissing {

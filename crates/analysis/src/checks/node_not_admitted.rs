@@ -30,7 +30,7 @@ pub const CHECK: Check = Check {
 
 const ADD_ENTRY: &str =
     "Give the role an access entry of type EC2_LINUX, or EC2_WINDOWS for Windows.";
-const QUESTION: &str = "the cluster admits the role of its nodes";
+const QUESTION: &str = "the IAM role of the nodes is allowed to join the cluster";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for (pool, unknown) in &context.after.pools_without_cluster {
@@ -152,7 +152,9 @@ fn check_role(
             kind: grant.kind,
             principal: role.to_string(),
         },
-        _ => Evidence::AwsRule("Its aws-auth mapping lacks the group system:nodes."),
+        _ => Evidence::AwsRule(
+            "The role's aws-auth mapping lacks the Kubernetes group system:nodes.",
+        ),
     }));
     // No other stack can add a second entry, or a row to a section that a resource here overwrites.
     let is_certain: bool = grant.is_some_and(|grant| grant.origin == Origin::Entry)
@@ -170,7 +172,7 @@ fn check_role(
         evidence.push(Evidence::MayBeRescued(Rescue::EntryElsewhere));
     }
     let message: String = format!(
-        "Cluster {} does not admit {role} as a node, so {} cannot join it.",
+        "Cluster {} does not accept {role} as a node role, so {} cannot join the cluster.",
         context.cluster.label(),
         listed(pools, NAMES_IN_A_SENTENCE)
     );
@@ -254,7 +256,7 @@ fn check_karpenter(context: &Context<'_>, findings: &mut Findings) {
         let subject = Subject::of(&role.provenance);
         if findings.known(&is_left_out, &subject, QUESTION) == Some(&true) {
             let message: String = format!(
-                "{} looks like the role of Karpenter's nodes, but no cluster here admits it. Those nodes would never join.",
+                "{} looks like the role of Karpenter's nodes, but no known cluster accepts it as a node role. Nodes with this role would never join.",
                 role.provenance.address
             );
             let rows =

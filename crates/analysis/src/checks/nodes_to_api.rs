@@ -31,16 +31,16 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             check_paths(cluster, findings);
             check_pods(cluster, findings);
             let harm: &str = match cluster.cluster.has_private_endpoint {
-                Ok(false) => "Their pods cannot call the API.",
+                Ok(false) => "Pods on those nodes cannot call the Kubernetes API.",
                 _ => {
-                    "They cannot join through the private endpoint, and their pods cannot call the API."
+                    "Those nodes cannot join through the private endpoint, and their pods cannot call the Kubernetes API."
                 }
             };
             check_hybrid_nodes(cluster, Direction::Ingress, HTTPS, harm, findings);
         } else if !cluster.node_sets.is_empty() {
             findings.add(
                 cluster_and_nodes(cluster),
-                "Both endpoints are off, which EKS refuses.",
+                "The public and the private endpoint are both off, which EKS refuses.",
                 use_private_endpoint(cluster),
             );
         }
@@ -78,8 +78,9 @@ fn check_paths(context: &ClusterContext<'_>, findings: &mut Findings) {
         .flat_map(|judged| at_the_api(judged))
         .any(|why| *why == Uncertainty::PublicAddress)
     {
-        let message = "The private endpoint is off and the public one admits only some addresses. \
-                       Nodes cannot join unless their public or NAT addresses are among them.";
+        let message = "The private endpoint is off, and the public endpoint allows only some \
+                       addresses. Nodes cannot join unless public_access_cidrs includes their \
+                       public or NAT addresses.";
         findings
             .add(
                 cluster_and_nodes(context),
@@ -93,7 +94,7 @@ fn check_paths(context: &ClusterContext<'_>, findings: &mut Findings) {
     });
     for cause in causes(context, &unchanged) {
         let message: String = format!(
-            "No rule names the nodes for {}. They cannot join unless their subnets lie in a range that is admitted.",
+            "No rule for {} names the nodes' security groups. The nodes cannot join unless their subnets are in an address range that a rule allows.",
             cause.describe(context)
         );
         cause.report(context, findings, message).only_warns_if(true);

@@ -26,9 +26,9 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const ADVICE: &str = "Route 0.0.0.0/0 from the nodes' subnets to a NAT gateway in a public subnet. Or give the VPC interface \
-                      endpoints with private DNS for ec2, ecr.api and ecr.dkr, and put a gateway endpoint for s3 on the \
-                      nodes' route tables.";
+const ADVICE: &str = "Route 0.0.0.0/0 from the nodes' subnets to a NAT gateway in a public subnet. \
+                      Or add interface endpoints with private DNS for ec2, ecr.api and ecr.dkr, \
+                      and put a gateway endpoint for s3 on the nodes' route tables.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for cluster in &context.clusters {
@@ -138,8 +138,9 @@ fn check_ipv4(context: &ClusterContext<'_>, findings: &mut Findings) {
         .filter(has_only_ipv6);
     let sets = distinct_sets(paths.map(|judged| &judged.path.nodes));
     if !sets.is_empty() {
-        let message = "The nodes reach AWS's services over IPv6 only. They cannot start unless they use dual-stack names, \
-                       since the usual names of most services have only IPv4 addresses.";
+        let message = "The nodes reach AWS services over IPv6 only, but the default endpoints of \
+                       most services have only IPv4 addresses. The nodes cannot start unless they \
+                       use dual-stack endpoints.";
         findings
             .add(context.subject_of_nodes(sets), message, Fix::advice(ADVICE))
             .only_warns_if(true);

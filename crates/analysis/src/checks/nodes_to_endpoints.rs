@@ -85,7 +85,7 @@ fn check_credential_services(context: &ClusterContext<'_>, findings: &mut Findin
     let closed = ClosedPaths::among(context, &paths);
     for cause in &closed.blocked {
         cause.report_blocked(context, findings, harm).fix = Fix::advice(format!(
-            "Give the VPC an interface endpoint for {service}, with private DNS."
+            "Add an interface VPC endpoint for {service}, with private DNS."
         ));
     }
     closed.report_undetermined(context, findings);
@@ -110,7 +110,7 @@ fn check_vpc_endpoints(context: &ClusterContext<'_>, findings: &mut Findings) {
                 context.subject_of_nodes(distinct_sets(
                     not_open.iter().map(|judged| &judged.path.nodes),
                 )),
-                "the nodes' calls go to a VPC endpoint that does not admit them",
+                "the nodes' calls go to a VPC endpoint that blocks those calls",
                 [Evidence::Unknown(
                     unknown.in_resource(&endpoint.provenance.address),
                 )],
@@ -123,7 +123,11 @@ fn check_vpc_endpoints(context: &ClusterContext<'_>, findings: &mut Findings) {
             _ => paths.extend(not_open),
         }
     }
-    ClosedPaths::among(context, &paths).report(context, findings, "Calls to its service time out.");
+    ClosedPaths::among(context, &paths).report(
+        context,
+        findings,
+        "Calls to the endpoint's service time out.",
+    );
 }
 
 /// Whether the cluster's nodes have their calls to a service sent to this endpoint.

@@ -19,9 +19,8 @@ pub const CHECK: Check = Check {
 };
 
 const QUESTION: &str = "nodes may send any traffic to any address";
-const ADVICE: &str = "If policy forbids that, allow traffic within the cluster and HTTPS to registries and AWS's APIs, \
-                      and then remove the rule. On the security group that EKS makes, eksward_security_group_rules \
-                      does so with exclusive = [\"egress\"].";
+const ADVICE: &str = "To restrict egress, narrow this rule. `eksward explain open-egress` shows \
+                      how.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for cluster in &context.clusters {

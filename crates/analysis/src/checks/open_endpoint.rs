@@ -55,7 +55,7 @@ fn check_ranges(context: &ClusterContext<'_>, ranges: &[IpNet], findings: &mut F
     let mut written: Vec<IpNet> = ranges.to_vec();
     written.retain(|range| open_families.contains(&Family::of(range)));
     written.sort();
-    let advice = "Admit only your own addresses, for which 192.0.2.0/24 stands here, and give the nodes the private endpoint.";
+    let advice = "Allow only your own addresses, and turn on the private endpoint for the nodes. Replace the example 192.0.2.0/24 with your range.";
     let settings = [
         (
             "vpc_config.public_access_cidrs",

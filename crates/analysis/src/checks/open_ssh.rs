@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
 };
 
 const SSH: u16 = 22;
-const QUESTION: &str = "nodes admit SSH from every address";
+const QUESTION: &str = "nodes accept SSH from every address";
 const ADVICE: &str = "Name a bastion's security group as the source, or remove the rule and use Session Manager. \
                       For a node group's remote_access, set source_security_group_ids.";
 
@@ -30,7 +30,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
         });
         for (subject, evidence) in rules.open {
             let message = format!(
-                "The nodes of cluster {} admit SSH from every address.",
+                "The nodes of cluster {} accept SSH from every address.",
                 cluster.cluster.label()
             );
             findings

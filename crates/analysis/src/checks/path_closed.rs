@@ -21,8 +21,9 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const ADVICE: &str = "If something still uses the path, keep the rule or route that carries it. To make losing it an error, \
-                      declare it as a [[path]] in eksward.toml.";
+const ADVICE: &str = "If something still uses the path, keep the rule or route that allows the \
+                      traffic. To get an error when a plan closes the path, declare it as a \
+                      [[path]] in eksward.toml.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for cluster in &context.clusters {

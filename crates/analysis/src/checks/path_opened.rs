@@ -33,7 +33,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
         for change in changes.filter(|change| change.change == Change::Opened) {
             let message: String = format!("The plan opens {}.", describe(cluster, change));
             let advice: &str = if is_from_internet(change) {
-                "Admit only the load balancer's security group, or the ranges that need the ports."
+                "Allow only the load balancer's security group, or the address ranges that need these ports."
             } else {
                 "Nothing needs to change if that is intended."
             };

@@ -143,7 +143,7 @@ impl Shortfall<'_> {
 
 fn report(role: &Role, shortfall: Shortfall<'_>, findings: &mut Findings) {
     let message: String = format!(
-        "{} is the role of {}, but lacks actions that it needs.",
+        "{} is the role of {}, but lacks required IAM actions.",
         role.provenance.address,
         listed(shortfall.users.values(), NAMES_IN_A_SENTENCE)
     );
@@ -151,9 +151,9 @@ fn report(role: &Role, shortfall: Shortfall<'_>, findings: &mut Findings) {
         .map(|policy| format!("Attach {policy}."))
         .collect();
     if (shortfall.actions.keys()).any(|(_, lack)| *lack != Lack::NoPolicyAllows) {
-        advice.push("Change the policy that withholds the actions.".to_owned());
+        advice.push("Change the policy that blocks those actions.".to_owned());
     } else {
-        advice.push("A policy of your own with the same actions will do too.".to_owned());
+        advice.push("Your own policy with the same actions also works.".to_owned());
     }
     if role.provenance.input == InputKind::Plan && role.principal.as_arn().is_none() {
         findings.assume(Assumption::DeclaredPoliciesOnly);

@@ -77,7 +77,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             fault.trusted
         );
         let advice: String = format!(
-            "In its assume_role_policy, allow {actions} to {}.",
+            "In the role's assume_role_policy, allow {actions} to {}.",
             fault.trusted
         );
         let subject =

@@ -89,16 +89,16 @@ fn report(group: GroupName, conflicts: &[&OwnerConflict], findings: &mut Finding
             "Write all of the security group's rules as separate resources, or all inline."
                 .to_owned()
         }
-        RuleStyle::Set => "Move the rule into the set, or spare it with the set's keep.".to_owned(),
+        RuleStyle::Set => "Move the rule into the eksward_security_group_rules resource, or match the rule in that resource's keep argument.".to_owned(),
         RuleStyle::Separate => format!("Add the rule's id to {direction}_rule_ids."),
     };
     let message: String = match conflicts.len() {
         1 => format!(
-            "{} revokes this rule and a later apply creates it again, so the traffic comes and goes.",
+            "{} revokes this rule, and a later apply creates the rule again. The traffic is allowed after some applies and blocked after others.",
             owner.address
         ),
         count => format!(
-            "{} revokes the rules of {count} resources and a later apply creates them again, so the traffic comes and goes.",
+            "{} revokes the rules of {count} resources, and a later apply creates the rules again. The traffic is allowed after some applies and blocked after others.",
             owner.address
         ),
     };

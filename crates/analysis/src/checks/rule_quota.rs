@@ -22,8 +22,8 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const ADVICE: &str = "Merge ranges, or move rules to another security group. If AWS has raised the account's quota, set rule_quota to it.";
-const HOW_RULES_COUNT: &str = "Each address family has its own count. A security group counts in both, and a prefix list as its maximum size.";
+const ADVICE: &str = "Merge address ranges, or move rules to another security group. If AWS has raised the account's quota, set rule_quota in eksward.toml.";
+const HOW_RULES_COUNT: &str = "IPv4 and IPv6 rules are counted separately. A rule that names a security group counts for both. A rule that names a prefix list counts as the list's maximum size.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for (id, group) in &context.after.network.security_groups {

@@ -30,7 +30,7 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
             continue;
         }
         let outcome: &str = match rule.style {
-            RuleStyle::Separate => "the apply fails after waiting for it",
+            RuleStyle::Separate => "the apply fails after waiting for the rule",
             RuleStyle::Inline | RuleStyle::Set => "the traffic stays blocked",
         };
         let for_groups: &str = match rule.style {

@@ -85,7 +85,7 @@ fn check_control_plane(context: &ClusterContext<'_>, findings: &mut Findings) {
     let with_room: usize = cluster.subnets.as_ref().map_or(0, BTreeSet::len) - too_full;
     let is_refused: bool = cluster.is_new() || (is_upgraded && with_room < 2);
     let message: String = format!(
-        "EKS needs {FOR_THE_CONTROL_PLANE} free addresses in each subnet of cluster {}, to create it and to upgrade it.",
+        "EKS needs {FOR_THE_CONTROL_PLANE} free addresses in each subnet of cluster {}, to create or upgrade the cluster.",
         cluster.label()
     );
     let evidence = short
@@ -134,12 +134,13 @@ fn check_nodes(
         format!("The subnets of {nodes} have {addresses} addresses, too few for {wanted} nodes.")
     } else if context.cluster.family != Ok(Family::V6) && wanted * FOR_A_SMALL_NODE > addresses {
         format!(
-            "The subnets of {nodes} have {addresses} addresses for {wanted} nodes. The VPC CNI takes about {FOR_A_SMALL_NODE} \
-             or more for each, so pods will lack addresses unless they have subnets of their own."
+            "The subnets of {nodes} have {addresses} addresses for {wanted} nodes. The VPC CNI \
+             takes about {FOR_A_SMALL_NODE} or more for each node, so pods will lack addresses \
+             unless they have subnets of their own."
         )
     } else if maximum > addresses {
         format!(
-            "The subnets of {nodes} have {addresses} addresses, so they cannot grow to {maximum} nodes."
+            "The subnets of {nodes} have {addresses} addresses, too few to scale up to {maximum} nodes."
         )
     } else {
         return;
@@ -152,7 +153,7 @@ fn check_nodes(
             are_free: *are_free,
         });
     let fix = Fix::advice(
-        "Use larger subnets, from a further range of the VPC if need be, or fewer nodes.",
+        "Use larger subnets or fewer nodes. If the VPC is full, add a secondary CIDR block.",
     );
     findings
         .add(subject, message, fix)

@@ -25,8 +25,9 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const ADVICE: &str = "Name it in the vpc_security_group_ids of the nodes' launch template. EKS then no longer adds its own \
-                      security group, so name that too. Or move the rules to a security group that the nodes carry.";
+const ADVICE: &str = "Add this security group to vpc_security_group_ids in the nodes' launch \
+                      template. EKS then stops attaching the cluster security group, so add that \
+                      one too. Or move the rules to a security group that the nodes use.";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for (id, group) in without_members(context.after) {
@@ -159,18 +160,14 @@ fn report(
             of: "some nodes".to_owned(),
             unknown: unknown.clone(),
         };
-        return findings.add_undetermined(
-            subject,
-            "any node carries this security group",
-            [lacking],
-        );
+        return findings.add_undetermined(subject, "any node uses this security group", [lacking]);
     }
     let Some(sign) = findings.known(&sign, &subject, "this security group is meant for nodes")
     else {
         return;
     };
     let message: String = format!(
-        "This security group has rules for the nodes of cluster {}, but none of them carries it.",
+        "This security group has rules for the nodes of cluster {}, but is not attached to any of those nodes.",
         cluster.label()
     );
     findings

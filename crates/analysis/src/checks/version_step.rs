@@ -94,13 +94,15 @@ fn check_lagging_groups(context: &ClusterContext<'_>, from: u32, findings: &mut 
     let lagging: Vec<&NodePool> = pools.filter(lags).collect();
     if !lagging.is_empty() {
         let message: String = format!(
-            "The plan upgrades the cluster while {} is still behind its present version, 1.{from}. EKS may refuse that.",
+            "The plan upgrades the cluster while {} is still behind the cluster's current version, 1.{from}. EKS may refuse the upgrade.",
             listed(&lagging, NAMES_IN_A_SENTENCE)
         );
         let subject: Subject = context
             .subject()
             .affecting(lagging.iter().map(|pool| &pool.provenance));
-        let fix = Fix::advice(format!("Bring the nodes to 1.{from} in an earlier apply."));
+        let fix = Fix::advice(format!(
+            "Upgrade the nodes to 1.{from} in an earlier apply."
+        ));
         findings
             .add(subject, message, fix)
             .caused_by("version")
@@ -206,10 +208,13 @@ fn check_skew(
     let is_caused_by_plan: bool =
         component.is_written || before.is_some_and(|own| own != control_plane);
     let (problem, is_certain): (&str, bool) = if *version > control_plane {
-        ("Kubernetes does not support that.", is_caused_by_plan)
+        (
+            "Kubernetes does not support a version newer than the control plane's.",
+            is_caused_by_plan,
+        )
     } else if version + MAX_SKEW < control_plane {
         (
-            "Kubernetes supports at most three minor versions between them.",
+            "Kubernetes supports a gap of at most three minor versions.",
             is_caused_by_plan,
         )
     } else if component.is_new_node_group && *version != control_plane {
@@ -222,10 +227,10 @@ fn check_skew(
         return;
     };
     let message: String = format!(
-        "The control plane is to run 1.{control_plane}, and {label} 1.{version}. {problem}"
+        "The control plane will run 1.{control_plane}, and {label} will run 1.{version}. {problem}"
     );
     let fix = Fix::advice(
-        "Upgrade the control plane first, and then bring the rest to the same version.",
+        "Upgrade the control plane first, and then bring the nodes and kube-proxy to the same version.",
     );
     // The stack that has the cluster may upgrade it before this plan is applied.
     findings

@@ -42,17 +42,17 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
         let state: String = match CALENDAR.iter().find(|(version, ..)| *version == minor) {
             Some((_, standard, _)) if today < *standard => continue,
             Some((_, standard, extended)) if today < *extended => format!(
-                "left standard support on {standard}. EKS charges more for it until {extended}, and then upgrades the cluster unasked"
+                "left standard support on {standard}. EKS charges more for this version until {extended}, and then upgrades the cluster automatically"
             ),
             None if minor < FIRST_VERSION || minor > CALENDAR[0].0 => continue,
-            _ => "is past extended support. EKS creates no cluster with it, and upgrades those that have it unasked".to_owned(),
+            _ => "is past extended support. EKS creates no new cluster with this version, and upgrades existing clusters automatically".to_owned(),
         };
         let oldest: Option<u32> = (CALENDAR.iter())
             .find(|(_, standard, _)| today < *standard)
             .map(|(version, ..)| *version);
         let advice: String = match oldest {
-            Some(oldest) => format!("Move to 1.{oldest} or later. A cluster that exists goes one minor version at a time."),
-            None => "Move to a version in standard support. A cluster that exists goes one minor version at a time.".to_owned(),
+            Some(oldest) => format!("Move to 1.{oldest} or later. Upgrade an existing cluster one minor version at a time."),
+            None => "Move to a version in standard support. Upgrade an existing cluster one minor version at a time.".to_owned(),
         };
         findings
             .add(

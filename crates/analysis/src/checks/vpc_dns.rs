@@ -86,7 +86,7 @@ impl VpcCheck<'_> {
                 .name_servers_are_amazons()
                 .is_ok_and(|each| !each.contains(&false));
             let message: String = format!(
-                "enable_dns_support is off, so Amazon's resolver does not answer. The nodes of {} cannot find the API or a registry through it.",
+                "enable_dns_support is off, so Amazon's DNS resolver does not answer. The nodes of {} cannot use that resolver to find the Kubernetes API or a registry.",
                 self.cluster_names()
             );
             findings
@@ -95,7 +95,7 @@ impl VpcCheck<'_> {
                 .only_warns_if(!uses_amazons_resolver);
         } else if has_hostnames == Some(false) {
             let message: String = format!(
-                "enable_dns_hostnames is off, and EKS requires it. The nodes of {} may fail to register, or to find the private endpoint.",
+                "enable_dns_hostnames is off, but EKS requires it. The nodes of {} may be unable to register, or to find the private endpoint.",
                 self.cluster_names()
             );
             let endpoints = self.network.vpc_endpoints.values();
@@ -106,7 +106,7 @@ impl VpcCheck<'_> {
                 .map(|endpoint| &endpoint.provenance)
                 .collect();
             let needs_it = Evidence::AwsRule(
-                "A VPC endpoint can have private DNS only if both DNS attributes are on.",
+                "A VPC endpoint can have private DNS only if enable_dns_support and enable_dns_hostnames are both on.",
             );
             findings
                 .add(
@@ -144,12 +144,12 @@ impl VpcCheck<'_> {
         }
         if !problems.is_empty() {
             let message: String = format!(
-                "The VPC's DHCP options have {}. The nodes of {} may fail to join.",
+                "The VPC's DHCP options have {}. The nodes of {} may be unable to join.",
                 problems.join(" and "),
                 self.cluster_names()
             );
             let fix = Fix::advice(
-                "Give the options a domain_name, and put AmazonProvidedDNS among their domain_name_servers.",
+                "Set domain_name in the DHCP options, and add AmazonProvidedDNS to domain_name_servers.",
             );
             let subject: Subject =
                 self.subject(options.provenance.as_ref().unwrap_or(&self.vpc.provenance));

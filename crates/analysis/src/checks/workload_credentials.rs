@@ -77,11 +77,11 @@ fn check_workload(
     ]);
     if findings.known(&has_no_credentials, &subject, QUESTION) == Some(&true) {
         let message: String = format!(
-            "Nothing here gives {} a role, and it cannot use that of its nodes.",
+            "eksward found no IAM role for {}, and its pods cannot use the role of their nodes.",
             workload.label
         );
         let advice: String = format!(
-            "Give its service account, {}, a role by Pod Identity or IRSA. Attach {} to that role.",
+            "Give the service account {} an IAM role through Pod Identity or IRSA. Attach {} to that role.",
             workload.service_account, workload.policy
         );
         let why_not = |pool: &NodePool| match reaches(pool) {
@@ -101,7 +101,7 @@ fn check_workload(
         on_no_node(&reaches),
     ]);
     if findings.known(&cannot_find_vpc, &subject, QUESTION) == Some(&true) {
-        let message = "The AWS Load Balancer Controller is not told its VPC, and cannot ask its node's metadata service. It will not start.";
+        let message = "The AWS Load Balancer Controller is not given its VPC's id, and cannot get the id from the instance metadata service. The controller will not start.";
         findings
             .add(
                 subject,
@@ -137,14 +137,14 @@ fn check_agent(cluster: &Cluster, findings: &mut Findings) {
     let has_no_agent: Known<bool> =
         all_hold([has_no_auto_mode, negated(has_addon(cluster, AGENT))]);
     if findings.known(&has_only_fargate, &subject, QUESTION) == Some(&true) {
-        let message = "The cluster has only Fargate profiles here, and Pod Identity gives pods on Fargate no credentials.";
+        let message = "The cluster's only known nodes are Fargate profiles, and Pod Identity gives no credentials to pods on Fargate.";
         findings.add(
             subject,
             message,
-            Fix::advice("Give those pods their roles by IRSA."),
+            Fix::advice("Give those pods their IAM roles through IRSA."),
         );
     } else if findings.known(&has_no_agent, &subject, QUESTION) == Some(&true) {
-        let message = "The cluster has Pod Identity associations, but no agent here that would hand out their credentials.";
+        let message = "The cluster has Pod Identity associations, but eksward found no Pod Identity agent to give the pods their credentials.";
         findings.add(
             subject,
             message,
@@ -161,7 +161,7 @@ fn check_oidc_provider(cluster: &Cluster, iam: &Iam, findings: &mut Findings) {
         && !iam.has_oidc_provider
         && let Some(subject) = Subject::of_each(with_role.map(|addon| &addon.provenance))
     {
-        let message = "An add-on has a service_account_role_arn, but nothing here makes the IAM OIDC provider through which it would assume that role.";
+        let message = "An add-on has a service_account_role_arn, but eksward found no IAM OIDC provider. The add-on needs that provider to assume the role.";
         let advice =
             "Add an aws_iam_openid_connect_provider for the cluster's issuer, or use Pod Identity.";
         findings.add(subject, message, Fix::advice(advice));

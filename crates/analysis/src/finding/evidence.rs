@@ -105,7 +105,7 @@ pub enum Evidence {
     },
     InvalidPrincipal(Invalid),
 
-    /// `purpose` follows "It needs them".
+    /// `purpose` follows "The role needs those actions".
     ActionsMissing {
         actions: BTreeSet<&'static str>,
         purpose: &'static str,

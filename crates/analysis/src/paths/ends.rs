@@ -61,7 +61,7 @@ impl Party {
             ranges: Ok(vec![range]),
             ..NetworkEndpoint::carrying(
                 Ok(BTreeSet::new()),
-                &Unknown::not_in_inputs("it is only an address"),
+                &Unknown::not_in_inputs("only an IP address or range was given"),
             )
         };
         let Some((id, subnet)) = found else {
@@ -144,7 +144,7 @@ fn with_security_groups(
         match far {
             Some(far) if walk.may_lose_security_groups && direct.verdict == Verdict::Allowed => {
                 let security_groups = Err(Unknown::unreadable(
-                    "a rule that names them may not match across a NAT, a transit gateway or an appliance",
+                    "a rule that names a security group may not match traffic that crosses a NAT gateway, a transit gateway or an appliance",
                 ));
                 judge(Some(&NetworkEndpoint {
                     security_groups,

@@ -284,7 +284,7 @@ fn why_rule_may_match(
     let unknown_entries = |id| match network.prefix_lists.get(id) {
         Some(list) => list.entries.clone().err(),
         None => Some(Unknown::not_in_inputs(
-            "the prefix list is only named by its id",
+            "eksward has only the id of the prefix list",
         )),
     };
     let unknown_ranges: Option<Unknown> = far.and_then(|far| far.ranges.clone().err());

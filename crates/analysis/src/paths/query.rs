@@ -156,12 +156,12 @@ fn refuse_meaningless(
     };
     if matches!(from, Target::AwsService(_)) {
         return Err(Invalid(
-            "an AWS service only answers; give it as the destination".into(),
+            "an AWS service does not start connections; give the service as the destination".into(),
         ));
     }
     if is_outside(from) && is_outside(to) {
         return Err(Invalid(
-            "both ends are addresses outside the source's subnets, so nothing in it decides; name nodes, api, a subnet or a group for one".into(),
+            "both ends are addresses outside the known subnets, so no known rule or route applies; for one end, give nodes, api, a subnet or a security group".into(),
         ));
     }
     Ok(())

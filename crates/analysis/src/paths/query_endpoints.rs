@@ -69,7 +69,11 @@ impl<'a> Names<'a> {
             return one(Target::AwsService(service.to_owned()));
         }
         match name {
-            "internet" => Ok(vec![QueryEndpoint::new("the internet", Target::Internet, None)]),
+            "internet" => Ok(vec![QueryEndpoint::new(
+                "the internet",
+                Target::Internet,
+                None,
+            )]),
             "api" => {
                 let cluster: &'a Cluster = self.only_cluster(name)?;
                 let target = Target::Api(cluster, network.endpoint(&cluster.control_plane()));
@@ -84,9 +88,10 @@ impl<'a> Names<'a> {
                 .map(|found| vec![found])
                 .ok_or_else(|| {
                     Invalid(format!(
-                        "{name:?} is not in the source; use api, nodes, nodes/NAME, fargate, internet, aws/SERVICE, an IP \
-                         address, a CIDR block, or the id or address of a security group, subnet, database, cache, \
-                         instance or load balancer"
+                        "eksward found nothing called {name:?}; use api, nodes, nodes/NAME, \
+                         fargate, internet, aws/SERVICE, an IP address, a CIDR block, or the id \
+                         or address of a security group, subnet, database, cache, instance or \
+                         load balancer"
                     ))
                 }),
         }
@@ -97,7 +102,7 @@ impl<'a> Names<'a> {
         match self.clusters[..] {
             [only] => Ok(only),
             [] => Err(Invalid(format!(
-                "the source has no EKS cluster, so {name:?} names nothing"
+                "eksward found no EKS cluster, so {name:?} matches nothing"
             ))),
             _ => {
                 let labels: Vec<&str> = self
@@ -106,7 +111,7 @@ impl<'a> Names<'a> {
                     .map(|cluster| cluster.label())
                     .collect();
                 Err(Invalid(format!(
-                    "the source has several clusters; choose one with --cluster: {}",
+                    "there are several clusters; choose one with --cluster: {}",
                     labels.join(", ")
                 )))
             }
@@ -173,7 +178,7 @@ impl<'a> Names<'a> {
                 names.join(", ")
             };
             return Err(Invalid(format!(
-                "cluster {} has nothing that {name:?} names; it has {has}",
+                "cluster {} has nothing that matches {name:?}; it has {has}",
                 cluster.label()
             )));
         }

@@ -218,7 +218,7 @@ impl<'a> RequiredPath<'a> {
     }
 }
 
-/// Names paths that have one purpose, such as `nodes to API (tcp 443 from node group "workers")`.
+/// Names paths that have one purpose, such as `DNS (udp 53) within node group "workers"`.
 /// Each list in it shows at most `most` names.
 pub fn describe(cluster: &Cluster, paths: &[&RequiredPath<'_>], most: usize) -> String {
     let traffic: BTreeSet<Traffic> = paths.iter().map(|path| path.traffic()).collect();
@@ -244,32 +244,42 @@ pub fn describe(cluster: &Cluster, paths: &[&RequiredPath<'_>], most: usize) -> 
     match paths.first().map(|path| path.purpose()) {
         None => String::new(),
         Some(PathPurpose::NodesToApi) if is_from_pods => {
-            format!("pods to API ({traffic} from {nodes} to the control plane's interfaces)")
+            format!(
+                "the path from pods on {nodes} to the control plane's network interfaces ({traffic})"
+            )
         }
         Some(PathPurpose::NodesToApi) if is_public => {
-            format!("nodes to API ({traffic} from {nodes} to the public endpoint)")
+            format!(
+                "the path from {nodes} to the Kubernetes API ({traffic} to the public endpoint)"
+            )
         }
-        Some(PathPurpose::NodesToApi) => format!("nodes to API ({traffic} from {nodes})"),
-        Some(PathPurpose::ApiToKubelet) => format!("API to kubelet ({traffic} to {nodes})"),
+        Some(PathPurpose::NodesToApi) => {
+            format!("the path from {nodes} to the Kubernetes API ({traffic})")
+        }
+        Some(PathPurpose::ApiToKubelet) => {
+            format!("the path from the control plane to the kubelets of {nodes} ({traffic})")
+        }
         Some(PathPurpose::Dns) => match pool_labels(
             &distinct_sets(paths.iter().filter_map(|path| path.dns_host())),
             most,
         ) {
             hosts if hosts == nodes && stays_in_each_set => {
-                format!("DNS ({traffic} within {nodes})")
+                format!("DNS ({traffic}) within {nodes}")
             }
-            hosts if hosts == nodes => format!("DNS ({traffic} between {nodes})"),
-            hosts => format!("DNS ({traffic} from {nodes} to {hosts})"),
+            hosts if hosts == nodes => format!("DNS ({traffic}) between {nodes}"),
+            hosts => format!("DNS ({traffic}) from {nodes} to {hosts}"),
         },
         Some(PathPurpose::HttpsEgress) => {
-            format!("HTTPS egress for images and AWS's APIs ({traffic} from {nodes})")
+            format!("HTTPS egress from {nodes} to image registries and AWS APIs ({traffic})")
         }
         Some(PathPurpose::AwsService) => {
-            format!("nodes to AWS ({traffic} from {nodes} to {counterparts})")
+            format!("the path from {nodes} to AWS services ({traffic} to {counterparts})")
         }
-        Some(PathPurpose::Webhook) => format!("API to {counterparts} ({traffic} to {nodes})"),
+        Some(PathPurpose::Webhook) => {
+            format!("the path from the control plane to {counterparts} on {nodes} ({traffic})")
+        }
         Some(PathPurpose::VpcEndpoint) => {
-            format!("nodes to a VPC endpoint ({traffic} from {nodes} to {counterparts})")
+            format!("the path from {nodes} to a VPC endpoint ({traffic} to {counterparts})")
         }
     }
 }

@@ -36,7 +36,7 @@ pub fn of_security_group_count(groups: usize) -> Refusals {
         Ok(groups > MAX_ADDITIONAL_SECURITY_GROUPS),
         "vpc_config.security_group_ids",
         format!("EKS takes at most {MAX_ADDITIONAL_SECURITY_GROUPS} additional security groups for a cluster."),
-        "Merge their rules into fewer groups.",
+        "Merge the rules into fewer security groups.",
     );
     refusals
 }
@@ -49,7 +49,7 @@ pub fn of_endpoints(has_private: &Known<bool>, public: &Known<PublicEndpoint>) -
             holds_for(public, |public| *public == PublicEndpoint::Off),
         ]),
         "vpc_config.endpoint_private_access",
-        "Both endpoints are off, so nothing could reach the API.",
+        "The public and the private endpoint are both off, so nothing could reach the Kubernetes API.",
         "Set endpoint_private_access = true.",
     );
     refusals
@@ -68,8 +68,8 @@ pub fn of_public_ranges(ranges: &[IpNet], family: &Known<Family>) -> Refusals {
             Basis::Reported,
             Ok(is_for_documentation(range)),
             PUBLIC_RANGES,
-            format!("{range} in public_access_cidrs is reserved for documentation. Nobody calls from it, and EKS is reported to refuse it."),
-            "Put your own public addresses in its place.",
+            format!("{range} in public_access_cidrs is reserved for documentation. No traffic comes from that range, and EKS is reported to refuse it."),
+            "Replace the range with your own public addresses.",
         );
         refusals.add_if(
             all_hold([
@@ -78,7 +78,7 @@ pub fn of_public_ranges(ranges: &[IpNet], family: &Known<Family>) -> Refusals {
             ]),
             PUBLIC_RANGES,
             format!("{range} in public_access_cidrs is an IPv6 range, which EKS refuses for an IPv4 cluster."),
-            "Remove it.",
+            "Remove the range.",
         );
     }
     refusals
@@ -170,7 +170,7 @@ pub fn of_creator(mode: &Known<AuthMode>, creator_is_admin: &Known<bool>) -> Ref
         ]),
         "access_config.bootstrap_cluster_creator_admin_permissions",
         "EKS refuses to create a cluster in CONFIG_MAP mode with bootstrap_cluster_creator_admin_permissions = false.",
-        "Use a mode that has access entries.",
+        "Set authentication_mode to API or API_AND_CONFIG_MAP.",
     );
     refusals
 }
@@ -181,7 +181,7 @@ pub fn of_auto_mode(auto: &AutoMode, mode: &Known<AuthMode>, had_node_role: bool
     refusals.add_if(
         all_hold([any_holds(auto.switches()), negated(all_hold(auto.switches()))]),
         "compute_config.enabled",
-        "Auto Mode is all or nothing.",
+        "Auto Mode's compute, load balancing and block storage must be all on or all off.",
         "Give the same value to compute_config.enabled, kubernetes_network_config.elastic_load_balancing.enabled and storage_config.block_storage.enabled.",
     );
     refusals.add_if(
@@ -199,8 +199,8 @@ pub fn of_auto_mode(auto: &AutoMode, mode: &Known<AuthMode>, had_node_role: bool
             negated(auto.has_compute.clone()),
         ]),
         "compute_config.node_pools",
-        "Auto Mode is off, so it can have no node pools.",
-        "Remove the pools, or set enabled = true.",
+        "Auto Mode is off, so the cluster cannot have Auto Mode node pools.",
+        "Remove node_pools, or set enabled = true.",
     );
     if !had_node_role {
         refusals.add_if(
@@ -219,8 +219,8 @@ pub fn of_auto_mode(auto: &AutoMode, mode: &Known<AuthMode>, had_node_role: bool
                 negated(auto.has_built_in_pools.clone()),
             ]),
             NODE_ROLE,
-            "EKS takes a role only for Auto Mode's built-in node pools.",
-            "Set node_pools, or remove the role.",
+            "EKS accepts node_role_arn only together with Auto Mode's built-in node pools.",
+            "Set node_pools, or remove node_role_arn.",
         );
     }
     refusals

@@ -39,14 +39,19 @@ pub fn of_arguments(settings: &NodeSettings) -> Refusals {
                 Ok(low > high),
                 low_name,
                 format!("{low_name} is {low}, above {high_name} of {high}."),
-                "Lower the one or raise the other.",
+                format!("Lower {low_name} or raise {high_name}."),
             );
         }
     }
     let mut seen: BTreeSet<&(String, String)> = BTreeSet::new();
     for taint @ (key, effect) in &settings.taints {
         let cause: String = format!("Two taints have key {key:?} and effect {effect}.");
-        refusals.add_if(Ok(!seen.insert(taint)), "taint", cause, "Keep one.");
+        refusals.add_if(
+            Ok(!seen.insert(taint)),
+            "taint",
+            cause,
+            "Remove one of the two taints.",
+        );
     }
     refusals.and(of_warm_pool(settings))
 }
@@ -58,7 +63,7 @@ fn of_warm_pool(settings: &NodeSettings) -> Refusals {
         all_hold([settings.warm_pool.is_set(), is_of_type("CUSTOM")]),
         "warm_pool_config",
         "EKS has no warm pools for a custom image.",
-        "Remove the block, or use one of EKS's images.",
+        "Remove warm_pool_config, or use one of EKS's images.",
     );
     refusals.add_if(
         all_hold([
@@ -76,7 +81,7 @@ fn of_warm_pool(settings: &NodeSettings) -> Refusals {
         ]),
         "warm_pool_config.reuse_on_scale_in",
         "Bottlerocket nodes cannot return to a warm pool.",
-        "Remove the argument.",
+        "Remove reuse_on_scale_in.",
     );
     refusals
 }
@@ -96,7 +101,7 @@ pub fn of_conflicts(settings: &NodeSettings) -> Refusals {
         refusals.add_if(
             all_hold([settings.template.is_set(), is_set.clone()]),
             argument,
-            format!("launch_template and {argument} exclude each other."),
+            format!("launch_template and {argument} cannot be used together."),
             format!("Remove {argument}, and use the template's {place}."),
         );
     }
@@ -105,7 +110,7 @@ pub fn of_conflicts(settings: &NodeSettings) -> Refusals {
         holds_for(&count, |count| *count > MAX_INSTANCE_TYPES),
         "instance_types",
         format!("EKS takes at most {MAX_INSTANCE_TYPES} instance types for a node group."),
-        "Remove some, or add a second node group.",
+        "Remove some instance types, or add a second node group.",
     );
     refusals.add_if(
         all_hold([
@@ -145,12 +150,12 @@ pub fn of_template(settings: &NodeSettings) -> Refusals {
         (
             |own| &own.has_subnet,
             "subnet_id",
-            "The node group has subnet_ids.",
+            "EKS takes the subnets from the node group's subnet_ids.",
         ),
         (
             |own| &own.has_instance_profile,
             "iam_instance_profile",
-            "EKS makes one from node_role_arn.",
+            "EKS creates the instance profile from node_role_arn.",
         ),
         (
             |own| &own.asks_for_spot,
@@ -176,7 +181,7 @@ pub fn of_template(settings: &NodeSettings) -> Refusals {
             format!(
                 "The launch template sets {argument}, which EKS refuses for a managed node group."
             ),
-            format!("Remove it. {instead}"),
+            format!("Remove {argument} from the launch template. {instead}"),
         );
     }
     refusals
@@ -191,7 +196,7 @@ pub fn of_security_groups(settings: &NodeSettings) -> Refusals {
         settings.template_has(|template| template.has_security_groups_twice.clone()),
         TEMPLATE,
         "The launch template names security groups both for the instance and for a network interface.",
-        "Move those of vpc_security_group_ids to the interface.",
+        "Move the security groups from vpc_security_group_ids to the network interface.",
     );
     refusals
 }
@@ -213,14 +218,14 @@ fn of_user_data(settings: &NodeSettings) -> Refusals {
     refusals.add_if(
         is_wrong(&[AmazonLinux2, AmazonLinux2023], &[Script, Toml, Other]),
         TEMPLATE,
-        "The launch template's user data is not a MIME multipart document, so EKS cannot merge it with its own.",
-        "Make it a part of one. The cloudinit_config data source does that, with gzip = false.",
+        "The launch template's user data is not a MIME multipart document, so EKS cannot add its own user data.",
+        "Wrap the user data in a MIME multipart document. The cloudinit_config data source does that, with gzip = false.",
     );
     refusals.add_if(
         is_wrong(&[Bottlerocket], &[Script, MimeMultipart]),
         TEMPLATE,
-        "The launch template's user data is not TOML, which is all that Bottlerocket takes.",
-        "Write it as Bottlerocket's settings. A script can run as a bootstrap container.",
+        "The launch template's user data is not TOML. Bottlerocket accepts only TOML.",
+        "Write the user data as Bottlerocket settings. A script can run as a bootstrap container.",
     );
     refusals
 }
@@ -266,7 +271,7 @@ pub fn of_architecture(settings: &NodeSettings, is_managed: bool) -> Refusals {
             listed(&types, NAMES_IN_A_SENTENCE)
         ),
         format!(
-            "Choose an ami_type or image and instance types of one architecture. A node group's defaults are {} and {DEFAULT_INSTANCE_TYPE}.",
+            "Use the same architecture for the instance types and for the ami_type or image. A node group's defaults are {} and {DEFAULT_INSTANCE_TYPE}.",
             Image::DEFAULT_TYPE
         ),
     );
@@ -285,7 +290,7 @@ pub fn of_amazon_linux_2(settings: &NodeSettings, version: &Known<u32>) -> Refus
         format!(
             "There are no Amazon Linux 2 images for Kubernetes after 1.{LAST_VERSION_WITH_AL2}."
         ),
-        "Use an ami_type of AL2023 or Bottlerocket. Their user data differs.",
+        "Use an AL2023 or Bottlerocket ami_type. Both use a different format of user data.",
     );
     refusals
 }
@@ -303,13 +308,13 @@ pub fn of_selectors(selectors: &[Selector]) -> Refusals {
         any(|selector| negated(selector.has_namespace.clone())),
         "selector",
         "A selector has no namespace.",
-        "Name one. It may be a wildcard, such as \"*\".",
+        "Set the selector's namespace. A wildcard such as \"*\" is allowed.",
     );
     refusals.add_if(
         any(|selector| holds_for(&selector.labels, |count| *count > MAX_SELECTOR_LABELS)),
         "selector",
         "A selector has more than five labels.",
-        "Remove some.",
+        "Remove some of the labels.",
     );
     refusals
 }

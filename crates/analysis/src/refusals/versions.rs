@@ -14,7 +14,7 @@ pub fn of_spelling(minor: u32) -> Refusals {
         "version",
         format!("EKS has no Kubernetes 1.{minor}."),
         format!(
-            "Write the version in quotes, such as \"1.{minor}0\". As a number it loses a last zero."
+            "Write the version in quotes, such as \"1.{minor}0\". Without quotes, the final zero is dropped."
         ),
     );
     refusals
@@ -29,7 +29,7 @@ pub fn of_cluster_step(from: u32, to: u32) -> Refusals {
         if to > from {
             format!("Apply \"1.{}\" first.", from + 1)
         } else {
-            format!("To stay, set version = \"1.{from}\".")
+            format!("To keep the current version, set version = \"1.{from}\".")
         },
     );
     refusals.add_on(
@@ -37,7 +37,7 @@ pub fn of_cluster_step(from: u32, to: u32) -> Refusals {
         Ok(from.checked_sub(1) == Some(to)),
         "version",
         format!("This rolls the cluster back to 1.{to}. EKS does that only within seven days of an upgrade."),
-        format!("To stay, set version = \"1.{from}\"."),
+        format!("To keep the current version, set version = \"1.{from}\"."),
     );
     refusals
 }
@@ -49,7 +49,7 @@ pub fn of_node_step(from: u32, to: u32) -> Refusals {
         Ok(to < from),
         "version",
         format!("This rolls the nodes back to 1.{to}, which EKS may refuse."),
-        format!("To stay, set version = \"1.{from}\"."),
+        format!("To keep the current version, set version = \"1.{from}\"."),
     );
     refusals
 }
@@ -64,8 +64,8 @@ pub fn of_release(settings: &NodeSettings, version: Known<Option<u32>>) -> Refus
         refusals.add_if(
             Ok(of_release != version),
             "release_version",
-            format!("release_version names a release for Kubernetes 1.{of_release}, but the nodes are to run 1.{version}."),
-            "Change the one or the other.",
+            format!("release_version names a release for Kubernetes 1.{of_release}, but the nodes will run 1.{version}."),
+            "Change release_version or version, so that the two match.",
         );
     }
     refusals

@@ -30,7 +30,7 @@ pub enum NeedTest {
 }
 
 const CLUSTER: Need = Need {
-    purpose: "to admit nodes and look after them",
+    purpose: "to let nodes join and to manage them",
     policy: "AmazonEKSClusterPolicy",
     actions: &[
         "ec2:CreateTags",
@@ -56,12 +56,12 @@ const AUTO_MODE: [Need; 4] = [
         &["ec2:AssignPrivateIpAddresses", "ec2:CreateNetworkInterface"],
     ),
     on_own_resources(
-        "to make Auto Mode's volumes",
+        "to create Auto Mode's volumes",
         "AmazonEKSBlockStoragePolicy",
         &["ec2:AttachVolume", "ec2:CreateVolume"],
     ),
     on_own_resources(
-        "to make Auto Mode's load balancers",
+        "to create Auto Mode's load balancers",
         "AmazonEKSLoadBalancingPolicy",
         &["elasticloadbalancing:CreateLoadBalancer"],
     ),
@@ -77,7 +77,7 @@ const NODE_NAME: Need = every(
     &["ec2:DescribeInstances"],
 );
 const WORKER: Need = Need {
-    purpose: "because AWS asks for them on every node",
+    purpose: "because AWS requires them on every node",
     policy: "AmazonEKSWorkerNodePolicy",
     actions: &[
         "ec2:DescribeVpcs",
@@ -88,7 +88,7 @@ const WORKER: Need = Need {
     test: NeedTest::AnyAction,
 };
 const IMAGES: Need = every(
-    "to pull images from ECR, where those of EKS's add-ons are",
+    "to pull images from ECR, which hosts the images of EKS add-ons",
     "AmazonEC2ContainerRegistryPullOnly",
     &[
         "ecr:BatchGetImage",

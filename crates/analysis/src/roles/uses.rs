@@ -84,8 +84,7 @@ impl<'a> RoleUser<'a> {
 
     /// Inputs that hold no role at all could not judge this one, whichever it turns out to be.
     pub fn role(self, iam: &Iam) -> Known<&Role> {
-        let elsewhere =
-            || Unknown::not_in_inputs(format!("the role of {self} is not in the inputs"));
+        let elsewhere = || Unknown::not_in_inputs(format!("eksward cannot see the role of {self}"));
         match self.principal() {
             Ok(principal) => iam.role(principal).ok_or_else(elsewhere),
             Err(unknown) if unknown.is_missing_from_input() || iam.roles.is_empty() => {

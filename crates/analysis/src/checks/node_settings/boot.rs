@@ -36,8 +36,8 @@ pub fn problems(pool: &NodePool, cluster: Option<&Cluster>) -> Refusals {
         Basis::Possible,
         settings.template_has(|template| holds_for(&template.metadata, |access| *access == MetadataAccess::Nobody)),
         TEMPLATE,
-        "The launch template turns the instance metadata service off, from which a node gets its identity and its credentials.",
-        "Set http_endpoint = \"enabled\". A hop limit of 1 keeps pods away from it.",
+        "The launch template turns the instance metadata service off. A node needs that service for its identity and credentials.",
+        "Set http_endpoint = \"enabled\". To keep pods away from the metadata service, set a hop limit of 1.",
     );
     found
 }
@@ -62,7 +62,7 @@ fn add_bootstrap_problems(pool: &NodePool, cluster: Option<&Cluster>, found: &mu
         all_hold([joins_itself.clone(), settings.has_own_image(), is_empty.clone()]),
         TEMPLATE,
         "The launch template names an image and has no user data, so nothing tells the nodes which cluster to join.",
-        "Add user data that joins them. In terraform-aws-modules/eks, set enable_bootstrap_user_data = true.",
+        "Add user data that joins the nodes to the cluster. In terraform-aws-modules/eks, set enable_bootstrap_user_data = true.",
     );
     let calls_script: Known<bool> = has(&|data| data.calls_bootstrap_script.clone());
     found.add_on(
@@ -93,10 +93,10 @@ fn add_bootstrap_problems(pool: &NodePool, cluster: Option<&Cluster>, found: &mu
         ]),
         TEMPLATE,
         format!(
-            "nodeadm needs a NodeConfig in the user data, with {} under spec.cluster. The nodes cannot join without.",
+            "nodeadm needs a NodeConfig in the user data, with {} under spec.cluster. Otherwise the nodes cannot join.",
             listed(missing, usize::MAX)
         ),
-        "Give it the cluster's name, endpoint, certificate authority and service range. In terraform-aws-modules/eks, set enable_bootstrap_user_data = true.",
+        "Put the cluster's name, endpoint, certificate authority and service range in the NodeConfig. In terraform-aws-modules/eks, set enable_bootstrap_user_data = true.",
     );
     if let Some(named) = data.and_then(|data| data.cluster.as_ref())
         && let Some(cluster) = cluster
@@ -104,7 +104,7 @@ fn add_bootstrap_problems(pool: &NodePool, cluster: Option<&Cluster>, found: &mu
         found.add_if(
             holds_for(&cluster.name, |own| own != named),
             TEMPLATE,
-            format!("The NodeConfig in the user data names a cluster other than {}, so the nodes cannot sign in.", cluster.label()),
+            format!("The NodeConfig in the user data names a cluster other than {}, so the nodes cannot authenticate.", cluster.label()),
             "Take spec.cluster.name from the cluster's resource.",
         );
     }
@@ -120,15 +120,15 @@ pub fn lasting_risks(pool: &NodePool) -> Refusals {
         Basis::Possible,
         any_holds([ami_type, Ok(pool.settings.image().is_ok_and(is_al2))]),
         "ami_type",
-        "The nodes run Amazon Linux 2, for which EKS has published no image since 26 November 2025. They get no security fixes, and cannot move past Kubernetes 1.32.",
-        "Move them to AL2023 or Bottlerocket. Their user data differs.",
+        "The nodes run Amazon Linux 2, for which EKS has published no image since 26 November 2025. The nodes get no security fixes, and cannot move past Kubernetes 1.32.",
+        "Move the nodes to AL2023 or Bottlerocket. Both use a different format of user data.",
     );
     found.add_on(
         Basis::Possible,
         Ok(!pool.has_cluster_tag),
         "tag",
-        "The Auto Scaling group's nodes are to join the cluster, but lack its tag. AWS asks for it on every self-managed node.",
-        "Tag them kubernetes.io/cluster/NAME = \"owned\", with propagate_at_launch = true.",
+        "The nodes of this Auto Scaling group lack the cluster's tag. AWS requires that tag on every self-managed node.",
+        "Add the tag kubernetes.io/cluster/NAME = \"owned\", with propagate_at_launch = true.",
     );
     found
 }

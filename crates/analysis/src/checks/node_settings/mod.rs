@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     run,
 };
 
-const QUESTION: &str = "EKS accepts the settings of the nodes, and they can boot";
+const QUESTION: &str = "EKS accepts the settings of the nodes, and the nodes can boot";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for (pool, unknown) in &context.after.pools_without_cluster {

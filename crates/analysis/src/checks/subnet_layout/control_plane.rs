@@ -79,7 +79,7 @@ pub fn check(context: &ClusterContext<'_>, findings: &mut Findings) {
         });
         if !lacking.is_empty() {
             let message: String = format!(
-                "An IPv6 cluster needs an IPv6 range in each of its subnets. There is none in {}.",
+                "An IPv6 cluster needs an IPv6 range in each of its subnets. There is no IPv6 range in {}.",
                 names(&lacking)
             );
             findings
@@ -109,7 +109,7 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
     };
     if findings.known(&are_in_one_zone, subject, QUESTION) == Some(&true) {
         let message: String = format!(
-            "EKS needs subnets in two availability zones. The cluster has {}, and only in {}.",
+            "EKS needs subnets in two availability zones. All of the cluster's subnets ({}) are in {}.",
             names(subnets),
             subnets
                 .iter()
@@ -125,8 +125,9 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
             .caused_by(SUBNET_IDS);
     }
 
-    let fix =
-        || Fix::advice("Leave those out of the cluster's subnet_ids. Nodes can still use them.");
+    let fix = || {
+        Fix::advice("Remove those subnets from the cluster's subnet_ids. Nodes can still use them.")
+    };
     let refused: Vec<&Subnet> = with_fault(subnets, subject, findings, |subnet| {
         let is_in_wavelength_zone: bool = subnet
             .zone
@@ -141,7 +142,7 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
     });
     if !refused.is_empty() {
         let message: String = format!(
-            "EKS puts no control plane in {}: not on an Outpost, in a Wavelength zone, or in {}.",
+            "EKS cannot put a control plane in {}. EKS does not support subnets on an Outpost, in a Wavelength zone, or in {}.",
             names(&refused),
             ZONES_WITHOUT_EKS.join(", ")
         );
@@ -155,7 +156,7 @@ fn check_zones(subnets: &[&Subnet], subject: &Subject, findings: &mut Findings) 
     let risky: Vec<&Subnet> = subnets.iter().copied().filter(may_lack_eks).collect();
     if !risky.is_empty() {
         let message: String = format!(
-            "In most accounts {USUALLY_WITHOUT_EKS}, the zone of {}, is use1-az3, where EKS puts no control plane.",
+            "The zone of {} is {USUALLY_WITHOUT_EKS}. In most accounts that zone is use1-az3, where EKS cannot put a control plane.",
             names(&risky)
         );
         findings
@@ -174,7 +175,7 @@ fn check_move(old: &[&Subnet], new: &[&Subnet], subject: &Subject, findings: &mu
             .collect()
     };
     let fix = Fix::advice(
-        "Use subnets in the cluster's present VPC and zones. Nodes can use other zones without this change.",
+        "Use subnets in the cluster's current VPC and zones. Nodes can use other zones without this change.",
     );
     if matches!((vpc(old), vpc(new)), (Some(old), Some(new)) if old != new) {
         findings
@@ -189,7 +190,7 @@ fn check_move(old: &[&Subnet], new: &[&Subnet], subject: &Subject, findings: &mu
         && old != *new
     {
         let message: String = format!(
-            "EKS refuses an update that changes a cluster's zones. The plan takes it from {} to {}.",
+            "EKS refuses an update that changes a cluster's zones. The plan changes the zones from {} to {}.",
             listed(old, usize::MAX),
             listed(new, usize::MAX)
         );

@@ -144,9 +144,9 @@ fn report(
         ),
         Fault::FargateInPublicSubnet => (
             format!(
-                "The default route of {subnet_names} leads to an internet gateway. EKS takes only private subnets for {nodes}."
+                "The default route of {subnet_names} leads to an internet gateway. EKS accepts only private subnets for {nodes}."
             ),
-            "Give the profile subnets that route to a NAT gateway, or that have VPC endpoints.",
+            "Give the Fargate profile subnets that route to a NAT gateway, or that have VPC endpoints.",
         ),
         Fault::NoIpv6Addresses => (
             format!(
@@ -155,7 +155,7 @@ fn report(
             "Give each subnet an ipv6_cidr_block, and set assign_ipv6_address_on_creation = true.",
         ),
         Fault::WindowsWithIpv6 => (
-            format!("An IPv6 cluster cannot have Windows nodes, as {nodes} would be."),
+            format!("An IPv6 cluster cannot have Windows nodes, but {nodes} would run Windows."),
             "Run Windows nodes in an IPv4 cluster.",
         ),
     };

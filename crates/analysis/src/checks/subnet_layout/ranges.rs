@@ -112,7 +112,7 @@ fn check_hidden_routes(context: &ClusterContext<'_>, range: IpNet, findings: &mu
     };
     if let Some(routed) = tables.flat_map(|table| &table.routes).find_map(hidden) {
         let message: String = format!(
-            "The service range {range} overlaps {routed}, which the nodes route to another network. Pods cannot reach the addresses there that Services take."
+            "The service range {range} overlaps {routed}, which the nodes route to another network. Pods cannot reach an address in that network if a Service has the same address."
         );
         let fix = Fix::advice(
             "Choose another service_ipv4_cidr. It cannot change once the cluster exists.",

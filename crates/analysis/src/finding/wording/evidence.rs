@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ipnet::IpNet;
-use model::{Direction, IamChange, Lack, ReplacementCause, RuleStyle, Unknown};
+use model::{Direction, IamChange, Lack, ReplacementCause, Right, RuleStyle, Unknown};
 
 use crate::finding::evidence::{Evidence, Rescue};
 use crate::finding::names::{GroupName, GroupOrigin, NamedRule, PeerName};
@@ -59,39 +59,39 @@ impl fmt::Display for Evidence {
             Self::Step(step) => step.fmt(f),
             Self::Before(step) => write!(f, "Before the plan: {step}"),
             Self::WithoutEffect(rule) => write!(f, "The rule for {rule} has no effect."),
-            Self::NoEndpoint(services) => write!(f, "The inputs show no VPC endpoint for {}.", all(services)),
+            Self::NoEndpoint(services) => write!(f, "eksward found no VPC endpoint for {}.", all(services)),
             Self::ThroughEndpoints(endpoints) => write!(f, "The calls go to {}, and not to the internet.", all(endpoints)),
             Self::NoPrivateDns(endpoint) => write!(f, "{endpoint} has private DNS off, so the nodes do not use it."),
             Self::NotOnRouteTable(endpoint) => write!(f, "{endpoint} is not on the nodes' route table."),
             Self::OnlyThroughLoadBalancer => f.write_str(
-                "No route joins them directly, but a load balancer passes on its clients' addresses.",
+                "There is no direct route, but a load balancer can pass this traffic on with its clients' addresses.",
             ),
             Self::MayBeRescued(rescue) => rescue.fmt(f),
             Self::SubnetAddresses { subnet, count, are_free: true } => write!(f, "{subnet} has {count} free addresses."),
             Self::SubnetAddresses { subnet, count, are_free: false } => write!(f, "{subnet} has {count} addresses."),
             Self::NatAddresses(addresses) => {
-                write!(f, "The NAT gateway calls from {}.", all(addresses.iter().map(IpNet::addr)))
+                write!(f, "The NAT gateway sends traffic from {}.", all(addresses.iter().map(IpNet::addr)))
             }
             Self::NoRule { direction, groups } => {
-                write!(f, "No {direction} rule allows it on {}.", all(groups))
+                write!(f, "No {direction} rule on {} allows this traffic.", all(groups))
             }
-            Self::AllowedBy(rule) => write!(f, "Allowed by {rule}."),
+            Self::AllowedBy(rule) => write!(f, "The {} is allowed by this rule: {rule}.", rule.rule.direction),
             Self::PublicEndpointDoesNotServe => {
-                f.write_str("The path leads to the public endpoint, which does not serve it.")
+                f.write_str("The path leads to the public endpoint, which does not accept this traffic.")
             }
             Self::PublicEndpointAdmits(ranges) => {
                 write!(
                     f,
-                    "The path leads to the public endpoint, which admits the public addresses {}.",
+                    "The path leads to the public endpoint, which allows the public addresses {}.",
                     all(ranges)
                 )
             }
             Self::PublicAccessCidrs(ranges) => {
-                write!(f, "public_access_cidrs holds {}.", all(ranges))
+                write!(f, "public_access_cidrs includes {}.", all(ranges))
             }
             Self::OnlyClusterAdmitted(groups) => write!(
                 f,
-                "No rule admits anyone else to tcp 443 on {}.",
+                "No rule on {} allows tcp 443 from outside the cluster.",
                 all(groups)
             ),
             Self::ClusterTag {
@@ -121,9 +121,9 @@ impl fmt::Display for Evidence {
             Self::AlsoDeclaredBy { rule, address } => write!(f, "{address} also declares {rule}."),
             Self::AlreadyExists(rule) => write!(f, "There is already a rule for {rule}."),
             Self::NoPeerArgument => f.write_str(
-                "It names no range, prefix list or security group, and self is not true.",
+                "The rule names no address range, prefix list or security group, and self is not true.",
             ),
-            Self::AcceptedKeys(keys) => write!(f, "It takes: {}.", keys.join(", ")),
+            Self::AcceptedKeys(keys) => write!(f, "The module accepts these keys: {}.", keys.join(", ")),
             Self::StartsWithoutCni(cluster) => {
                 write!(
                     f,
@@ -132,17 +132,17 @@ impl fmt::Display for Evidence {
             }
             Self::AddonDependsOn(nodes) => write!(f, "The add-on depends on {nodes}."),
             Self::Replacement(ReplacementCause::Argument(path)) => {
-                write!(f, "A change of {path} forces it.")
+                write!(f, "A change of {path} forces the replacement.")
             }
             Self::Replacement(ReplacementCause::Engine(reason)) => {
-                write!(f, "The engine's reason is {reason}.")
+                write!(f, "Terraform or OpenTofu gives the reason {reason}.")
             }
             Self::Replacement(ReplacementCause::NewAddress(old)) => {
                 write!(f, "The plan deletes {old}, which has the same name.")
             }
             Self::AccessLost(loss) => write!(f, "{loss}."),
             Self::RightsLost { principal, rights } => {
-                write!(f, "{principal} loses {}.", all(rights))
+                write!(f, "{principal} loses {}.", all(rights.iter().map(Right::in_plain_words)))
             }
             Self::AdministratorLost(principal) => {
                 write!(f, "{principal} stops being an administrator.")
@@ -156,46 +156,46 @@ impl fmt::Display for Evidence {
                 change: IamChange::Recreated,
             } => write!(
                 f,
-                "The plan creates {address} again. Its access entry matches only the old one, although the ARN is the same."
+                "The plan recreates {address}. The ARN stays the same, but the access entry matches only the old role or user."
             ),
             Self::EntryDeleted(address) => {
-                write!(f, "The plan deletes its access entry, {address}.")
+                write!(f, "The plan deletes the principal's access entry, {address}.")
             }
             Self::EntryComesLater(principal) => write!(
                 f,
-                "{principal} has its access only through aws-auth until then."
+                "{principal} has access only through aws-auth until its access entry is applied."
             ),
             Self::RbacNotSeen(groups) => write!(
                 f,
-                "RBAC was not read, and may make administrators of those in {}. Give it with --rbac FILE.",
+                "eksward has not read the cluster's RBAC bindings, which may give administrator access to the members of {}. Pass the bindings with --rbac FILE.",
                 listed(groups, NAMES_IN_A_SENTENCE)
             ),
             Self::GroupNotBound { group, principals, likely } => {
                 let principals: String = listed(principals, NAMES_IN_A_SENTENCE);
-                write!(f, "No binding names the group {group:?}, which is given to {principals}.")?;
+                write!(f, "No RBAC binding names the Kubernetes group {group:?}, which is given to {principals}.")?;
                 likely.iter().try_for_each(|likely| write!(f, " Did you mean {likely:?}?"))
             }
             Self::AwsAuthNotSeen => {
-                f.write_str("aws-auth could not be seen, and may name an administrator.")
+                f.write_str("eksward cannot see aws-auth, which may name an administrator.")
             }
             Self::Entry { kind, principal } => {
-                write!(f, "The entry is for {principal}, and its type is {kind}.")
+                write!(f, "The access entry is for {principal}, and its type is {kind}.")
             }
             Self::InvalidPrincipal(invalid) => invalid.fmt(f),
             Self::ActionsMissing { actions, purpose, lack } => {
-                let (names, them) = (all(actions), if actions.len() == 1 { "that" } else { "those" });
+                let (names, them) = (all(actions), if actions.len() == 1 { "that action" } else { "those actions" });
                 match lack {
                     Lack::NoPolicyAllows => write!(f, "No policy allows {names}."),
                     Lack::DeniedBy(policy) => write!(f, "There is a Deny for {names} in {policy}."),
                     Lack::OutsideBoundary(policy) => write!(f, "The permissions boundary {policy} does not allow {names}."),
                 }?;
-                write!(f, " It needs {them} {purpose}.")
+                write!(f, " The role needs {them} {purpose}.")
             }
             Self::NoMetadataForPods(pool) => write!(f, "Pods on {pool} cannot reach the instance metadata service."),
             Self::NodeRoleLacks { pool, actions } => write!(f, "The role of {pool} does not allow {}.", all(*actions)),
             Self::RowHasNoEffect { place, reason } => write!(f, "{place} has no effect. {reason}"),
-            Self::RowHasPath(place) => write!(f, "{place} names a role that has a path. A role signs in without its path, so the row never matches."),
-            Self::RowIsOverridden { place, by } => write!(f, "{place} and {by} map one principal differently, and only one of them counts."),
+            Self::RowHasPath(place) => write!(f, "{place} names a role by an ARN that has a path. aws-auth compares role ARNs without their path, so the mapping never matches."),
+            Self::RowIsOverridden { place, by } => write!(f, "{place} and {by} map the same principal differently, and only one of the two mappings takes effect."),
             Self::AwsAuthRemark(remark) => f.write_str(remark),
             Self::AwsRule(rule) => f.write_str(rule),
             Self::More(count) => write!(f, "There are {count} more like these."),
@@ -215,7 +215,7 @@ impl fmt::Display for Evidence {
             } => {
                 write!(
                     f,
-                    "There is a rule for {rule}, but it is not known whether that includes {other_end}: {unknown}."
+                    "There is a rule for {rule}, but eksward cannot tell whether the rule includes {other_end}: {unknown}."
                 )
             }
             Self::MayInclude {
@@ -225,13 +225,13 @@ impl fmt::Display for Evidence {
             } => {
                 write!(
                     f,
-                    "There is a rule for {rule}, but it may not include every address of {other_end}."
+                    "There is a rule for {rule}, but the rule may not include every address of {other_end}."
                 )
             }
             Self::MayLeadOut(rule) => {
                 write!(
                     f,
-                    "There is a rule for {rule}, but it is not known whether that leads to registries and AWS's APIs."
+                    "There is a rule for {rule}, but eksward cannot tell whether the rule lets the nodes reach registries and AWS APIs."
                 )
             }
             Self::UnknownPublicAddress { of } => {
@@ -241,18 +241,18 @@ impl fmt::Display for Evidence {
                 write!(f, "The cluster's {name} is not known: {unknown}.")
             }
             Self::UnknownCluster(unknown) => {
-                write!(f, "The cluster of some nodes is not known: {unknown}.")
+                write!(f, "eksward cannot tell which cluster some nodes belong to: {unknown}.")
             }
             Self::Unknown(Unknown {
                 origin: Some(address),
                 reason,
             }) => write!(f, "In {address}, {reason}."),
-            Self::Unknown(unknown) => write!(f, "That is because {unknown}."),
+            Self::Unknown(unknown) => write!(f, "Reason: {unknown}."),
             Self::TooManyNodeSets(most) => write!(
                 f,
-                "The nodes carry more than {most} different sets of security groups, so DNS is judged only within batches of {most}."
+                "The nodes have more than {most} different sets of security groups, so eksward checks DNS only within batches of {most} sets."
             ),
-            Self::SupplyAwsAuth => f.write_str("Give it with --aws-auth FILE."),
+            Self::SupplyAwsAuth => f.write_str("Pass the aws-auth ConfigMap with --aws-auth FILE."),
         }
     }
 }
@@ -260,22 +260,22 @@ impl fmt::Display for Evidence {
 impl fmt::Display for Rescue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Proxy => f.write_str("The nodes' user data sets a proxy, which is not followed."),
+            Self::Proxy => f.write_str("The nodes' user data sets a proxy, and eksward does not follow traffic through a proxy."),
             Self::UnknownUserData(unknown) => write!(f, "The nodes' user data may set a proxy: {unknown}."),
-            Self::ProxyPort(port) => write!(f, "The nodes may send to tcp {port}, where there may be a proxy."),
-            Self::OwnDns => f.write_str("The VPC's own DNS may send the calls to endpoints elsewhere."),
+            Self::ProxyPort(port) => write!(f, "The nodes are allowed to send to tcp {port}, where there may be a proxy."),
+            Self::OwnDns => f.write_str("The VPC's own DNS setup may send the calls to VPC endpoints elsewhere."),
             Self::OtherRoute { table, destination } => {
                 write!(f, "{table} has a route to {destination}, where there may be endpoints or a proxy.")
             }
-            Self::OtherSubnet => f.write_str("Auto Mode may start its nodes only in the other subnets, which work."),
-            Self::MayHaveNoNodes => f.write_str("The pool may be scaled to zero, and then nothing fails until it grows."),
-            Self::EndpointsNotShown => f.write_str("The VPC is not in the inputs, and may have endpoints."),
-            Self::PolicyElsewhere => f.write_str("The role is known only from state, and may have got further policies since. --live would show them."),
-            Self::RunsWithout => f.write_str("It exists already and no plan takes these away, so it may have a way to do without them."),
-            Self::GrantElsewhere => f.write_str("The key exists already, and may have a grant that no input shows."),
-            Self::EntryElsewhere => f.write_str("Another configuration may admit the role."),
+            Self::OtherSubnet => f.write_str("Auto Mode might start its nodes only in the other subnets, where the path works."),
+            Self::MayHaveNoNodes => f.write_str("The nodes may be scaled to zero. In that case nothing breaks until they scale up."),
+            Self::EndpointsNotShown => f.write_str("eksward cannot see the VPC, which may have VPC endpoints."),
+            Self::PolicyElsewhere => f.write_str("eksward knows the role only from state, and more policies may have been attached since. --live would show those policies."),
+            Self::RunsWithout => f.write_str("The role is in use already and no plan removes these actions, so the actions may not be needed."),
+            Self::GrantElsewhere => f.write_str("The key exists already, and may have a grant that eksward cannot see."),
+            Self::EntryElsewhere => f.write_str("Another configuration may give the role an access entry or an aws-auth mapping."),
             Self::AlreadyRunning => f.write_str(
-                "Nodes already exist in that subnet, so another configuration may give it a way. --live would show it.",
+                "Nodes already exist in that subnet, so another configuration may provide a route or VPC endpoints. --live would show them.",
             ),
         }
     }

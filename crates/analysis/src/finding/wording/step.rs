@@ -19,7 +19,7 @@ impl fmt::Display for Step {
             StepKind::SameSubnet(subnet) => {
                 write!(
                     f,
-                    "{subnet} holds both ends, so no route or network ACL applies."
+                    "The source and the destination are both in {subnet}, so no route or network ACL applies."
                 )
             }
             StepKind::LocalRoute { table } => write!(f, "{table} has the VPC's local route."),
@@ -31,7 +31,7 @@ impl fmt::Display for Step {
             } => {
                 write!(f, "{table} routes {destination} to {target}")?;
                 match declared_by {
-                    Some(address) => write!(f, ", by {address}."),
+                    Some(address) => write!(f, ", as declared in {address}."),
                     None => f.write_str("."),
                 }
             }
@@ -39,9 +39,12 @@ impl fmt::Display for Step {
                 write!(f, "{table} has no route to {to}.")?;
                 match used_by {
                     Some((subnet, Some(nat))) => {
-                        write!(f, " It is the table of {subnet}, which holds {nat}.")
+                        write!(
+                            f,
+                            " That is the route table of {subnet}, which contains {nat}."
+                        )
                     }
-                    Some((subnet, None)) => write!(f, " It is the table of {subnet}."),
+                    Some((subnet, None)) => write!(f, " That is the route table of {subnet}."),
                     None => Ok(()),
                 }
             }
@@ -68,14 +71,14 @@ impl fmt::Display for Step {
             StepKind::Overlap { vpc, to } => {
                 write!(
                     f,
-                    "{vpc} has {to} in its own range, so its local route wins."
+                    "{vpc} has {to} in its own range, so the VPC's local route takes priority."
                 )
             }
             StepKind::Gateway { name, result } => write!(f, "{name} {result}."),
             StepKind::Beyond(name) => {
                 write!(
                     f,
-                    "The traffic goes to {name}, and eksward cannot follow it beyond that."
+                    "The traffic goes to {name}, and eksward cannot follow the traffic any further."
                 )
             }
             StepKind::Unknown(unknown) => Evidence::Unknown(unknown.clone()).fmt(f),
@@ -114,7 +117,10 @@ impl fmt::Display for AclStep {
                 "{acl} allows {packets} for only some of those addresses."
             ),
             AclResult::Unknown(unknown) => {
-                write!(f, "{acl} may or may not allow {packets}: {unknown}.")
+                write!(
+                    f,
+                    "eksward cannot tell whether {acl} allows {packets}: {unknown}."
+                )
             }
         }
     }
@@ -124,15 +130,15 @@ impl fmt::Display for AclStep {
 impl fmt::Display for GatewayResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Passes => f.write_str("passes it on"),
+            Self::Passes => f.write_str("forwards the traffic"),
             Self::NotAttached => f.write_str("is not attached to the VPC"),
             Self::NeedsPublicAddress(subnet) => {
                 write!(f, "needs the sender to have a public address, and the sender in {subnet} has none")
             }
             Self::DropsPrivateNat(nat) => write!(f, "drops the traffic of {nat}, which is a private NAT gateway"),
             Self::DropsPrivateAddresses => f.write_str("drops traffic to private addresses"),
-            Self::CarriesOnlyOutbound => f.write_str("carries only connections that start behind it"),
-            Self::Loops => f.write_str("is in a subnet whose route leads back to it, not to an internet gateway"),
+            Self::CarriesOnlyOutbound => f.write_str("allows only outbound connections"),
+            Self::Loops => f.write_str("is in a subnet that routes back to the same gateway, not to an internet gateway"),
             Self::NotInZone(zone) => write!(f, "does not serve {zone}"),
             Self::HasNoInternetGateway => f.write_str("is in a VPC with no internet gateway"),
             Self::NotActive => f.write_str("is not active"),

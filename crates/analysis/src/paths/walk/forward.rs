@@ -35,7 +35,7 @@ impl<'a> Walker<'a> {
             && overlaps(to, &own)
         {
             self.doubt = Some(Unknown::unreadable(format!(
-                "{to} includes {} itself, inside which nothing is filtered or routed",
+                "{to} includes {} itself, and no network ACL or route applies to traffic inside a subnet",
                 start.provenance.address
             )));
         }

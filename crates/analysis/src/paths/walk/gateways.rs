@@ -103,7 +103,7 @@ impl<'a> Walker<'a> {
         }
         self.walk.may_lose_security_groups = true;
         let Some(GatewayKind::Nat(gateway)) = self.kind_of(id) else {
-            let unknown = Unknown::not_in_inputs(format!("{} is only named by its id", id.0));
+            let unknown = Unknown::not_in_inputs(format!("eksward has only the id of {}", id.0));
             return self.lose_track(packet, unknown);
         };
         self.nat_gateways.push(id);
@@ -199,7 +199,7 @@ impl<'a> Walker<'a> {
             } else if is_on_table && at.transits > 0 {
                 // AWS does not say whether such a packet is dropped, or takes the next best route.
                 let unknown = Unknown::unreadable(
-                    "a gateway endpoint does not serve what comes from a transit gateway, yet it is on the attachment's route table",
+                    "the attachment's route table has a gateway endpoint, but a gateway endpoint does not serve traffic from a transit gateway",
                 );
                 let name: &String = &endpoint.provenance.address;
                 self.pass(name.clone(), packet.leg, Err(unknown.in_resource(name)));
