@@ -45,7 +45,7 @@ enum Command {
     Check(check::Args),
     /// Print what a finding means and how to fix it
     Explain {
-        /// A finding's id, such as nodes-to-api. Without it, the findings are listed
+        /// A finding's id, such as nodes-to-api. Without an id, all findings are listed
         id: Option<String>,
     },
     /// Put the provider where OpenTofu and Terraform find it
@@ -56,7 +56,7 @@ enum Command {
     },
     /// Print the script that completes eksward's arguments in a shell
     Completions { shell: clap_complete::Shell },
-    /// Run a local stand-in for AWS, and print the environment that points at it
+    /// Run a local stand-in for AWS, and print the environment variables that point at it
     Sandbox {
         /// The port on 127.0.0.1 [default: any free one]
         #[arg(long)]
@@ -65,19 +65,19 @@ enum Command {
         #[arg(long, value_name = "URL")]
         upstream: Option<String>,
     },
-    /// Build a private cluster on the sandbox with the real engine, and see mistakes refused
+    /// Build a private cluster on the sandbox with Terraform or OpenTofu, and watch eksward refuse mistakes
     Demo {
         /// The OpenTofu or Terraform binary [default: tofu or terraform on PATH]
         #[arg(long, value_name = "PATH")]
         engine: Option<PathBuf>,
     },
-    /// Turn aws-auth into access entries, and account for every mapping. Changes nothing
+    /// Turn aws-auth into access entries, and report what happens to each mapping. Changes nothing
     Migrate(migrate::Args),
-    /// Write configuration that takes over a running cluster, a security group or a state. Changes nothing
+    /// Write configuration that takes over a running cluster, a security group or the resources in a state. Changes nothing
     Adopt(adopt::Args),
-    /// Show who has what on a cluster, across aws-auth, access entries, policies and RBAC
+    /// Show who has which access to a cluster, across aws-auth, access entries, policies and RBAC
     Access(access::Args),
-    /// Say whether one party reaches another, and which rules and routes decide it
+    /// Say whether traffic gets from a source to a destination, and which rules and routes decide that
     Reach(reach::Args),
     /// Try eksward on a small real cluster in your AWS account, then destroy it. States the cost and asks first
     SmokeTest(smoke::Args),

@@ -20,13 +20,13 @@ pub struct Args {
     /// Every cluster of each --region and --profile
     #[arg(long, conflicts_with_all = ["input", "cluster", "aws_auth", "rbac", "creator"])]
     all_clusters: bool,
-    /// List only those who may do this, and through what. For example: --can get secrets
+    /// List only the principals who may do this, and what grants it. For example: --can get secrets
     #[arg(long, num_args = 2, value_names = ["VERB", "RESOURCE"], action = clap::ArgAction::Set)]
     can: Vec<String>,
-    /// For --can [default: all namespaces at once]
+    /// The namespace for --can [default: all namespaces at once]
     #[arg(long, short, value_name = "NS", requires = "can")]
     namespace: Option<String>,
-    /// Manifests with the cluster's roles and bindings, in place of the live ones. It may be repeated
+    /// Manifests with the cluster's roles and bindings, to use instead of the live ones. May be repeated
     #[arg(long, value_name = "FILE")]
     rbac: Vec<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]

@@ -24,7 +24,7 @@ pub struct Args {
     /// A live cluster, with its compute, add-ons, identities, rules and access
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
-    /// A live security group, for its rules alone
+    /// A live security group. Only its rules are adopted
     #[arg(long, value_name = "ID", value_parser = SecurityGroupId::parse)]
     security_group: Option<SecurityGroupId>,
     /// The region of the cluster or the security group

@@ -27,7 +27,7 @@ pub struct Args {
     /// Every cluster of each --region and --profile
     #[arg(long, conflicts_with_all = ["input", "cluster", "aws_auth", "rbac"])]
     all_clusters: bool,
-    /// Manifests with the cluster's roles and bindings, in place of the live ones. It may be repeated
+    /// Manifests with the cluster's roles and bindings, to use instead of the live ones. May be repeated
     #[arg(long, value_name = "FILE")]
     rbac: Vec<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
@@ -41,10 +41,10 @@ pub struct Args {
         default_value = "error"
     )]
     fail_on: Vec<FailOn>,
-    /// Leave out the findings that hold before the plan too
+    /// Leave out the findings that already apply before the plan
     #[arg(long, conflicts_with = "all_clusters")]
     only_new: bool,
-    /// The settings and suppressions [default: eksward.toml in --source, or else here]
+    /// The settings and suppressions [default: eksward.toml in --source, or else in the current folder]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -128,7 +128,7 @@ async fn of_sources(
     );
     if is_only_new {
         let before: &Inventory = change.before.as_ref().context(
-            "--only-new compares a plan with what was there before, and no source is a plan; give one, or leave the flag out",
+            "--only-new needs a plan, to compare with the state before it, and no source is a plan; give a plan, or remove the flag",
         )?;
         let earlier: Report = analysis::check_without_the_plan(before, &for_checks);
         outcome.not_new = outcome.report.keep_only_new(&earlier);

@@ -22,7 +22,7 @@ pub fn find_engine(given: Option<PathBuf>) -> Result<PathBuf> {
         Some(file) if file.is_file() => file,
         Some(name) => on_path(&name).with_context(|| {
             format!(
-                "{} is no file; give --engine the path of tofu or terraform",
+                "{} is not a file; give --engine the path of tofu or terraform",
                 name.display()
             )
         })?,

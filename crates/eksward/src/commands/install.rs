@@ -70,7 +70,7 @@ pub fn run(dir: Option<PathBuf>) -> Result<()> {
         ]);
     }
     paragraphs.push(format!(
-        "Where another build of {VERSION} was in use, delete eksward from .terraform.lock.hcl and run init again.\n"
+        "If a configuration used another build of {VERSION}, delete eksward from its .terraform.lock.hcl and run init again.\n"
     ));
     output::print(&paragraphs.join("\n"))
 }

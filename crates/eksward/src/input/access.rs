@@ -85,7 +85,7 @@ impl Loader {
         }
         let in_account = Self {
             cluster: Some(configuration.cluster_name.clone().context(
-                "the source does not show the cluster's name, so --live cannot find it",
+                "the plan or state does not show the cluster's name, so --live cannot find the cluster",
             )?),
             region: self.region.clone().or(configuration.region.clone()),
             ..self.clone()
@@ -162,8 +162,8 @@ impl Loader {
             (None, _) if configuration.mode == Some(AuthMode::Api) => AwsAuth::default(),
             (None, Ok(own)) => own.clone(),
             (None, Err(unknown)) => bail!(
-                "the source does not show aws-auth: {unknown}. Add --live, or run\n  {EXPORT_COMMAND} > aws-auth.yaml\n\
-                 and add --aws-auth aws-auth.yaml."
+                "the plan or state does not show aws-auth: {unknown}. Add --live, or run\n  \
+                 {EXPORT_COMMAND} > aws-auth.yaml\nand add --aws-auth aws-auth.yaml."
             ),
         };
         Ok(CurrentAccess {

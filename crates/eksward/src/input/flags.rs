@@ -17,16 +17,16 @@ pub struct SourceFlags {
     /// Plan JSON, a saved plan, state, a folder of Terragrunt's plans, or - for standard input. Several are merged
     #[arg(value_name = "SOURCE", required_unless_present = "cluster")]
     input: Vec<PathBuf>,
-    /// The root module's folder [default: the saved plan's own copy, or else here]
+    /// The root module's folder [default: the saved plan's own copy, or else the current folder]
     #[arg(long, value_name = "DIR", requires = "input")]
     source: Option<PathBuf>,
     /// The workspace that plan JSON was made in [default: TF_WORKSPACE, or else the one selected in the folder]
     #[arg(long, value_name = "NAME", requires = "input")]
     workspace: Option<String>,
-    /// Also read from the account what SOURCE only names: its VPCs, and the clusters in them
+    /// Also read from AWS the VPCs that SOURCE refers to, and the clusters in those VPCs
     #[arg(long, requires = "input")]
     live: bool,
-    /// A live cluster. With SOURCE, which of its clusters to report on
+    /// A live cluster. With SOURCE, the cluster in SOURCE to report on
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     /// The live cluster's region
@@ -54,16 +54,16 @@ pub struct AccessFlags {
     /// The workspace that plan JSON was made in [default: TF_WORKSPACE, or else the one selected in the folder]
     #[arg(long, value_name = "NAME", requires = "input")]
     workspace: Option<String>,
-    /// For a plan or state, also read from the account the access that it does not show
+    /// For a plan or state, also read from AWS the access that the file does not show
     #[arg(long, requires = "input")]
     live: bool,
-    /// A live cluster. With a plan or state, which of its clusters is meant
+    /// A live cluster. With a plan or state, the cluster in that file to use
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
-    /// The aws-auth ConfigMap, or - for standard input. With --cluster, the Kubernetes API is not asked
+    /// The aws-auth ConfigMap, or - for standard input. With --cluster, replaces reading aws-auth from the cluster
     #[arg(long, value_name = "FILE")]
     aws_auth: Option<PathBuf>,
-    /// The cluster's region. With a file alone, it gives the partition
+    /// The cluster's region. With only a file, the region decides the AWS partition
     #[arg(long)]
     region: Vec<String>,
     /// The AWS profile
@@ -77,7 +77,7 @@ pub struct AccessFlags {
         conflicts_with = "aws_auth"
     )]
     kubeconfig: Option<PathBuf>,
-    /// Reach the Kubernetes API through this context, of --kubeconfig or else of kubectl's own files
+    /// Reach the Kubernetes API through this context, from --kubeconfig or else from kubectl's default files
     #[arg(
         long,
         value_name = "NAME",
@@ -85,7 +85,7 @@ pub struct AccessFlags {
         conflicts_with = "aws_auth"
     )]
     context: Option<String>,
-    /// The role or user that created the cluster, which AWS does not name under CONFIG_MAP
+    /// The IAM role or user that created the cluster. AWS does not show the creator in CONFIG_MAP mode
     #[arg(long, value_name = "ARN", value_parser = Principal::parse)]
     creator: Option<Principal>,
 }

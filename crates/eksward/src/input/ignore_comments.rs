@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use terraform::IgnoreComment;
 
 const FORM: &str =
-    "write it as \"# eksward:ignore ID -- REASON\", with any until=2027-03-01 after the id";
+    "write it as \"# eksward:ignore ID -- REASON\", with an optional until=2027-03-01 after the id";
 
 #[derive(Default)]
 pub struct Ignored {
@@ -46,7 +46,7 @@ fn suppression(comment: &IgnoreComment, today: Date) -> Result<Suppression, Stri
         let last_day: Date =
             (written.parse()).map_err(|_| format!("{written:?} is not a date; {FORM}"))?;
         if last_day < today {
-            return Err(format!("it held until {last_day}"));
+            return Err(format!("it expired after {last_day}"));
         }
     }
     Ok(Suppression {

@@ -98,7 +98,7 @@ fn notes(
         ("RBAC", "Give RBAC with --rbac FILE.", rbac),
         (
             "the webhooks",
-            "Only the ports of well-known add-ons are judged.",
+            "Only the ports of well-known add-ons are checked.",
             webhooks,
         ),
     ]

@@ -12,25 +12,25 @@ pub fn input_note(note: &InputNote) -> String {
             endpoint.as_deref().unwrap_or("not known")
         ),
         InputNote::PartitionOfNodes(partition) => format!(
-            "The nodes' role puts the cluster in partition {partition}; --region can say otherwise."
+            "The nodes' role shows that the cluster is in partition {partition}. Give --region to override that."
         ),
         InputNote::PartitionUnknown => {
-            "The rows name several partitions, and only the cluster's own can sign in. \
-             Give --region."
+            "The aws-auth mappings name several partitions, and only principals in the cluster's \
+             partition can sign in. Give --region."
                 .to_owned()
         }
         InputNote::CreatorUnknown => {
-            "The cluster's creator is an administrator too. It never shows in aws-auth, and AWS \
-             does not name it until entries are on, when EKS makes it one. If you know it, give \
-             --creator ARN."
+            "The cluster's creator is an administrator too, but is not listed in aws-auth. AWS \
+             names the creator only once access entries are on, when EKS creates an entry for \
+             that principal. If you know the creator, give --creator ARN."
                 .to_owned()
         }
         InputNote::CreatorAbsent { creator, absence } => {
             format!("The creator {creator} is left out. {}", why_absent(absence))
         }
         InputNote::CreatorHasNoEntry(creator) => format!(
-            "Access entries are on and {creator} has none, so creating the cluster gives it no \
-             access."
+            "Access entries are on, and the cluster's creator {creator} has no entry. Having \
+             created the cluster therefore gives that principal no access."
         ),
         InputNote::Remark(remark) => remark.clone(),
     }
@@ -38,9 +38,11 @@ pub fn input_note(note: &InputNote) -> String {
 
 fn why_absent(absence: &Absence) -> String {
     match absence {
-        Absence::NotInIam { name } => format!("IAM has no {name}, so it admits nobody."),
+        Absence::NotInIam { name } => {
+            format!("IAM has no {name}, so nobody can sign in with this ARN.")
+        }
         Absence::OtherPath { actual_arn } => {
-            format!("A user signs in with its path, and this one's ARN is {actual_arn}.")
+            format!("An IAM user's ARN must include its path, and this user's ARN is {actual_arn}.")
         }
     }
 }
@@ -50,13 +52,13 @@ pub fn why_no_effect(why: &NoEffect) -> String {
         NoEffect::ApiMode => "The cluster is in API mode.".to_owned(),
         NoEffect::SectionDiscarded(reason) | NoEffect::MatchesNobody(reason) => reason.clone(),
         NoEffect::ShadowedBy(other) => {
-            format!("{other} counts instead, and the two are not merged.")
+            format!("{other} takes effect instead, and the two mappings are not merged.")
         }
         NoEffect::OverriddenByEntry { lost: None } => {
-            "Its access entry counts instead, and grants as much.".to_owned()
+            "The principal's access entry overrides this mapping, and grants as much.".to_owned()
         }
         NoEffect::OverriddenByEntry { lost: Some(lost) } => {
-            format!("Its access entry counts instead, without {lost}.")
+            format!("The principal's access entry overrides this mapping, without {lost}.")
         }
         NoEffect::PrincipalAbsent(absence) => why_absent(absence),
     }

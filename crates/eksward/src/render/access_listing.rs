@@ -293,8 +293,8 @@ fn reason(ineffective: &Ineffective) -> String {
     match ineffective {
         Ineffective::AwsAuth { why, .. } => why_no_effect(why),
         Ineffective::DeadEntry(_) => {
-            "Its principal was deleted or made again, so the entry admits nobody until it is \
-             replaced."
+            "The IAM role or user was deleted or recreated, so the access entry grants nothing \
+             until you replace the entry."
                 .to_owned()
         }
     }
@@ -304,17 +304,17 @@ fn note_text(note: &ListingNote) -> String {
     match note {
         ListingNote::Remark { place, remark } => format!("{place}: {remark}"),
         ListingNote::Contested { place, rival } => format!(
-            "{place}: {rival} has the same ARN in another case, and either may match on any \
-             request."
+            "{place}: {rival} has the same ARN with different capitalization, and either mapping \
+             may match on any request."
         ),
         ListingNote::Input(note) => input_note(note),
         ListingNote::RbacNotRead(unknown) => format!(
-            "{unknown}. It may make further administrators. Give it with --rbac FILE, which `{}` prints.",
+            "{unknown}. RBAC may make other principals administrators. Pass the output of `{}` with --rbac FILE.",
             rbac::EXPORT_COMMAND
         ),
         ListingNote::EntriesNotRead => {
-            "Access entries, which override these rows, are not in the file. Add --cluster NAME to \
-             see them."
+            "Access entries override these mappings, but are not in the file. Add --cluster NAME \
+             to see the entries."
                 .to_owned()
         }
     }

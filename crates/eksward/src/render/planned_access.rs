@@ -11,7 +11,7 @@ use crate::render::json::to_json;
 use crate::render::text::{printable, wrapped};
 use crate::render::who_can::{self, Answer, AnswerV1, ways_text};
 
-const NOT_SHOWN: &str = "Access that is granted outside this configuration is not shown. --cluster NAME alone shows it.";
+const NOT_SHOWN: &str = "Access that is granted outside this configuration is not shown. To see that access, run with --cluster NAME and no plan or state.";
 
 pub struct PlannedAccess<'a> {
     report: &'a Report,
@@ -64,9 +64,9 @@ impl<'a> PrincipalV1<'a> {
                 other => origin_name(other),
             },
             admin: row.is_admin(),
-            has: in_words(&row.has),
-            gains: in_words(&row.gains),
-            loses: in_words(&row.loses),
+            has: json_values(&row.has),
+            gains: json_values(&row.gains),
+            loses: json_values(&row.loses),
             through: Vec::new(),
         }
     }
@@ -81,8 +81,15 @@ pub fn origin_name(origin: Origin) -> &'static str {
 }
 
 /// In alphabetical order.
+fn json_values(rights: &BTreeSet<Right>) -> Vec<String> {
+    let mut values: Vec<String> = rights.iter().map(ToString::to_string).collect();
+    values.sort();
+    values
+}
+
+/// For people, in alphabetical order.
 pub fn in_words(rights: &BTreeSet<Right>) -> Vec<String> {
-    let mut words: Vec<String> = rights.iter().map(ToString::to_string).collect();
+    let mut words: Vec<String> = rights.iter().map(Right::in_plain_words).collect();
     words.sort();
     words
 }

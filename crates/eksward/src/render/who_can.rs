@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::text::{printable, wrapped};
 
 const MAX_NAMED: usize = 10;
-const NOT_COVERED: &str = "Service accounts and users of an OIDC provider are not listed, nor is what a node may do for its own pods.";
+const NOT_COVERED: &str = "This list leaves out service accounts, users of an OIDC provider, and what a node may do for its own pods.";
 
 /// A request, and who may make it on one cluster.
 pub struct Answer<'a> {
@@ -53,7 +53,7 @@ impl Answer<'_> {
         if is_anybody {
             format!("Who may {request}\n")
         } else {
-            format!("Nobody is known who may {request}\n")
+            format!("No known principal may {request}\n")
         }
     }
 
@@ -74,7 +74,7 @@ impl Answer<'_> {
         let mut notes: Vec<String> = Vec::new();
         if !self.who_can.in_some_namespaces.is_empty() {
             notes.push(format!(
-                "These may in some namespaces only, which --namespace shows: {}.",
+                "These principals have the permission only in some namespaces: {}. Add --namespace to check a namespace.",
                 listed(&self.who_can.in_some_namespaces, MAX_NAMED)
             ));
         }
@@ -109,7 +109,10 @@ pub fn ways_text(ways: &[String]) -> String {
 
 fn reason(unknown: &BTreeSet<Unknown>) -> String {
     let clauses: Vec<String> = unknown.iter().map(Unknown::to_string).collect();
-    format!("Nothing known allows it, but {}.", clauses.join("; "))
+    format!(
+        "No known permission allows the request, but {}.",
+        clauses.join("; ")
+    )
 }
 
 pub fn in_words<'w>(ways: impl IntoIterator<Item = &'w Way>) -> Vec<String> {

@@ -133,7 +133,10 @@ impl Example<'_> {
             sandbox,
             home,
         } = self.demo;
-        let waiting_for = format!("the engine's {}", arguments.first().unwrap_or(&"run"));
+        let waiting_for = format!(
+            "Terraform or OpenTofu to finish `{}`",
+            arguments.first().unwrap_or(&"run")
+        );
         let output = Command::new(engine)
             .args(arguments)
             .arg("-no-color")

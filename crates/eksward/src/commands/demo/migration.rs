@@ -23,12 +23,12 @@ pub async fn show(demo: &Demo) -> Result<()> {
     demo.heading("Before: a cluster in CONFIG_MAP mode, made by another tool")?;
     demo.quote(access_lines(demo).await?)?;
 
-    demo.heading("Moving to API mode, with the deployer forgotten")?;
+    demo.heading("Moving to API mode, without an access entry for the deployer")?;
     example
         .expect_refusal(&["apply", "-auto-approve", "-var", "forget_deployer=true"])
         .await?;
 
-    demo.heading("After: API mode in one apply, with everyone declared")?;
+    demo.heading("After: API mode in one apply, with an access entry for everyone")?;
     let requests = || async {
         anyhow::Ok(
             demo.ask_sandbox("/_sandbox/requests", None)

@@ -23,7 +23,9 @@ pub async fn show(demo: &Demo) -> Result<()> {
         &demo.ask_sandbox("/_sandbox/state", None).await?,
     ))?;
 
-    demo.heading("After: the same group under a rule set, with nodes running")?;
+    demo.heading(
+        "After: the same security group under eksward_security_group_rules, with nodes running",
+    )?;
     example.run_and_show_summary(APPLY).await?;
     demo.say("")?;
     demo.quote(cluster_rules(

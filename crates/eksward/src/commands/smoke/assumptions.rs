@@ -34,7 +34,7 @@ pub async fn of_a_new_cluster(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "EKS's group starts with open egress and a rule for itself each way.",
+            "The cluster security group starts with open egress, and with an ingress and an egress rule for itself.",
             default_rules,
         )
         .await;
@@ -56,7 +56,7 @@ pub async fn of_a_new_cluster(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "The control plane's interfaces carry it, and are described as \"Amazon EKS\" and its name.",
+            "The control plane's network interfaces have the cluster security group, and their description is \"Amazon EKS\" and the cluster's name.",
             interfaces,
         )
         .await;
@@ -71,7 +71,7 @@ pub async fn of_a_new_cluster(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "AWS manages the egress of a control plane that asks for no mode.",
+            "AWS manages the control plane's egress if the cluster sets no egress mode.",
             egress_mode,
         )
         .await;
@@ -129,7 +129,10 @@ pub async fn of_a_new_cluster(tested: &TestCluster<'_>, tally: &mut Tally) {
         )
     };
     tally
-        .test("So is an update to the same upgrade policy.", same_policy)
+        .test(
+            "An update to the same upgrade policy is refused.",
+            same_policy,
+        )
         .await;
 }
 
@@ -172,7 +175,10 @@ pub async fn of_ec2(tested: &TestCluster<'_>, tally: &mut Tally) {
         confirmed_if(live.tags == tags, format!("its tags are {:?}.", live.tags))
     };
     tally
-        .test("A rule has its tags from the call that creates it.", tagged)
+        .test(
+            "A rule gets its tags in the call that creates the rule.",
+            tagged,
+        )
         .await;
 
     let duplicate = async {
@@ -189,7 +195,7 @@ pub async fn of_ec2(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "A call with one duplicate rule is refused, and adds no other.",
+            "A call with one duplicate rule is refused, and adds none of its other rules.",
             duplicate,
         )
         .await;
@@ -216,7 +222,7 @@ pub async fn of_ec2(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "A revoke with one missing rule is refused, and revokes no other.",
+            "A call that revokes one missing rule is refused, and revokes none of its other rules.",
             missing,
         )
         .await;
@@ -263,12 +269,12 @@ pub async fn of_nodes(tested: &TestCluster<'_>, tally: &mut Tally) {
             .collect();
         confirmed_if(
             !nodes.is_empty() && nodes.iter().all(|groups| groups.len() == 1),
-            format!("their groups are {nodes:?}."),
+            format!("the nodes' security groups are {nodes:?}."),
         )
     };
     tally
         .test(
-            "A node without a launch template carries EKS's group alone.",
+            "A node without a launch template has only the cluster security group.",
             groups,
         )
         .await;
@@ -302,12 +308,12 @@ pub async fn of_nodes(tested: &TestCluster<'_>, tally: &mut Tally) {
             .find(|mapping| mapping.principal.arn() == tested.outputs.node_role);
         confirmed_if(
             mapping.is_some_and(|mapping| mapping.node_type() == Some(EntryType::Ec2Linux)),
-            format!("its row is {mapping:?}."),
+            format!("the node's aws-auth mapping is {mapping:?}."),
         )
     };
     tally
         .test(
-            "Our token lets the creator read aws-auth, which has the usual row for the node.",
+            "eksward's token lets the cluster's creator read aws-auth, which has the usual mapping for the node.",
             row,
         )
         .await;
@@ -328,7 +334,7 @@ pub async fn of_entries(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "The entry that EKS makes for a node is EC2_LINUX, and lists only system:nodes.",
+            "The access entry that EKS creates for a node is EC2_LINUX, and lists only system:nodes.",
             node_entry,
         )
         .await;
@@ -339,7 +345,7 @@ pub async fn of_entries(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "In API mode, the creator's entry lets it into the Kubernetes API.",
+            "In API mode, the creator's access entry gives access to the Kubernetes API.",
             signs_in,
         )
         .await;
@@ -376,7 +382,10 @@ pub async fn of_entries(tested: &TestCluster<'_>, tally: &mut Tally) {
         })
     };
     tally
-        .test("A repeated client token replays its answer.", replay)
+        .test(
+            "A request with a repeated client token gets the same answer again.",
+            replay,
+        )
         .await;
 
     let twice = async {
@@ -410,7 +419,7 @@ pub async fn of_entries(tested: &TestCluster<'_>, tally: &mut Tally) {
     };
     tally
         .test(
-            "An update of an entry resets the fields that it leaves out.",
+            "An update of an access entry resets the fields that the update leaves out.",
             reset,
         )
         .await;

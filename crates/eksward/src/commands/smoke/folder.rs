@@ -61,7 +61,7 @@ impl EngineOutput {
     fn ensure_success(self) -> Result<Self> {
         ensure!(
             self.status == Some(0),
-            "the engine failed:\n\n{}",
+            "Terraform or OpenTofu failed:\n\n{}",
             self.errors()
         );
         Ok(self)
@@ -85,7 +85,7 @@ impl RunFolder {
         let run = run.filter(|run| run.name.starts_with(PREFIX));
         let run = run.with_context(|| {
             format!(
-                "{} is not a smoke test's folder; its name starts with {PREFIX}",
+                "{} is not a smoke test's folder; the name of such a folder starts with {PREFIX}",
                 path.display()
             )
         })?;
@@ -199,7 +199,10 @@ impl RunFolder {
         arguments: &[&str],
         stop: &CancellationToken,
     ) -> Result<EngineOutput> {
-        let waiting_for = format!("the engine's {}", arguments.first().unwrap_or(&"run"));
+        let waiting_for = format!(
+            "Terraform or OpenTofu to finish `{}`",
+            arguments.first().unwrap_or(&"run")
+        );
         self.run_to_end(self.command(arguments), stop)
             .instrument(tracing::info_span!("engine", waiting_for))
             .await

@@ -24,7 +24,7 @@ pub async fn run_all(
     tally: &mut Tally,
 ) -> Result<()> {
     say(&format!(
-        "The engine's output goes to {}.",
+        "The output of Terraform or OpenTofu goes to {}.",
         folder.log().display()
     ));
     say(&format!(
@@ -57,7 +57,7 @@ pub async fn run_all(
     stop.run_until_cancelled(Box::pin(assumptions::of_request_ids(&tested, tally)))
         .await;
 
-    heading("Rules on the group that EKS made, and a node behind them (about 4 minutes)");
+    heading("Rules on the cluster security group, and a node that uses them (about 4 minutes)");
     apply("-var=stage=2").await?;
     let rules = rules_are_as_declared(&tested).await?;
     let nodes = aws
@@ -99,7 +99,7 @@ pub async fn run_all(
         tested.rules(&tested.cluster_group()).await? == rules,
         "it was refused, but the rules have changed"
     );
-    report_kept("It is refused, and no rule changes.");
+    report_kept("The change is refused, and no rule changes.");
 
     heading("From CONFIG_MAP to API in one apply (about 3 minutes)");
     apply("-var=stage=3").await?;
@@ -152,7 +152,9 @@ async fn rules_are_as_declared(tested: &TestCluster<'_>) -> Result<BTreeSet<Rule
         rule_list(&rules),
         rule_list(&wanted)
     );
-    report_kept("The group has the declared rules and EKS's own, and its open egress is gone.");
+    report_kept(
+        "The cluster security group has the declared rules and EKS's own, and its open egress is gone.",
+    );
     Ok(rules)
 }
 
@@ -184,7 +186,7 @@ async fn nobody_lost_access(tested: &TestCluster<'_>) -> Result<()> {
             .iter()
             .filter(is_creator)
             .any(|live| live.entry.is_admin()),
-        "the creator is no administrator"
+        "the creator is not an administrator"
     );
     report_kept(
         "The mode is API, and the creator, the node and the declared role have their entries.",

@@ -79,7 +79,7 @@ pub fn render(outcome: &Outcome) -> String {
         is_full
     });
     text + if is_cut {
-        "\n**The rest does not fit in a comment.** Every other format has all of it.\n"
+        "\n**The rest does not fit in a comment.** Every other format has the whole report.\n"
     } else {
         ""
     }

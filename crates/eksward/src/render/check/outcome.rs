@@ -25,7 +25,7 @@ pub enum FailOn {
     Note,
     /// Any error, or a check that could not be decided
     Undetermined,
-    /// Nothing that the check finds
+    /// No finding makes the exit status 1
     Never,
 }
 
@@ -172,7 +172,7 @@ impl Outcome {
             .suppressed
             .iter()
             .map(|used| item(used.id, &used.address, &used.reason));
-        let advice = "It matches nothing. Correct it, or remove it.";
+        let advice = "This suppression matches nothing. Correct it, or remove it.";
         let unused = self
             .unused
             .iter()
@@ -366,7 +366,7 @@ pub fn to_strings<T: Display>(items: impl IntoIterator<Item = T>) -> Vec<String>
 pub fn also_affected(subject: &Subject) -> Option<String> {
     subject.others().next()?;
     Some(format!(
-        "It also affects {}.",
+        "Also affected: {}.",
         listed(subject.others(), MAX_AFFECTED)
     ))
 }

@@ -14,7 +14,7 @@ use crate::render::setup::required_providers;
 use crate::render::text::{policy_name, wrapped_for_comment};
 
 pub fn module_input(migration: &Migration, inputs: &AccessInputs) -> String {
-    let place = "Add access_entries to the module's call, or join it to one that is there. It needs version 20 or later.";
+    let place = "Add access_entries to the module's call, or merge it with the existing access_entries. The module must be version 20 or later.";
     Body::paragraphs([
         header(migration, &instructions(migration, inputs, place)),
         Body::new().attribute("access_entries", entries_map(migration)),

@@ -83,7 +83,7 @@ pub(super) fn declarations(
         } = &mapping.decision
         {
             let why = format!(
-                "Blocked as it stands; see line {} of aws-auth above.",
+                "This entry is blocked; see line {} of aws-auth above.",
                 mapping.item.line
             );
             parts.push(comment(&why).comment(&declare(draft).to_string()));

@@ -47,7 +47,9 @@ fn arguments(
     file: Option<&ConfigMap>,
 ) -> Body {
     let advice: Body = if migration.is_blocked() {
-        comment("Raise the mode to \"API\" once nothing is blocked. There is no way back.")
+        comment(
+            "Raise the mode to \"API\" once no mapping is blocked. That change cannot be undone.",
+        )
     } else {
         Body::new()
     };
@@ -56,8 +58,10 @@ fn arguments(
             .attribute("cluster_name", cluster)
             .optional("name", set_name(inputs))
             .attribute("authentication_mode", migration.mode.name()),
-        comment("EKS makes some entries itself, such as the creator's.")
-            .attribute("adopt_existing", true),
+        comment(
+            "EKS creates some access entries itself, such as the entry of the cluster's creator.",
+        )
+        .attribute("adopt_existing", true),
     ];
     if !migration.absent_principals.is_empty() {
         let principals =
@@ -70,7 +74,7 @@ fn arguments(
     if let Some(file) = file
         && inputs.mode() != AuthMode::Api
     {
-        let purpose = "The guard reads this if the Kubernetes API is out of reach. Remove it once the mode is API.";
+        let purpose = "The provider uses this copy of aws-auth to check for lock-outs if it cannot reach the Kubernetes API. Remove the copy once the mode is API.";
         parts.push(
             comment(purpose)
                 .attribute("aws_auth", Expression::call("jsonencode", config_map(file))),

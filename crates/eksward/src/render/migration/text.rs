@@ -28,14 +28,14 @@ pub fn summary(migration: &Migration) -> String {
     let mode = migration.mode;
     let next_step: String = match (migration.target, migration.is_blocked()) {
         (Target::AccessSet, true) => {
-            format!("The configuration stops at {mode} until those blocked are settled.")
+            format!("The configuration stops at {mode} until you resolve the blocked mappings.")
         }
         (Target::AccessSet, false) => {
             "Read the configuration's comments before you apply it.".to_owned()
         }
-        (Target::AwsProvider, true) => format!("Stay at {mode} until those blocked are settled."),
+        (Target::AwsProvider, true) => format!("Stay at {mode} until you resolve the blocked mappings."),
         (Target::AwsProvider, false) => {
-            "The move takes separate applies, entries before API mode. The comments give the steps."
+            "The move takes separate applies: first the access entries, then API mode. The comments give the steps."
                 .to_owned()
         }
     };
@@ -62,8 +62,8 @@ pub(super) fn steps(
                 .to_owned()
         }
         Step::AddEntries => format!("{place} Apply, and leave the mode as it is."),
-        Step::SettleBlocked => "Settle what is blocked below: give each an entry, or remove it from aws-auth.".to_owned(),
-        Step::LeaveAwsAuth => "Set authentication_mode = \"API\", and apply. There is no way back.".to_owned(),
+        Step::SettleBlocked => "Resolve the blocked mappings below: create an access entry for each, or remove the mapping from aws-auth.".to_owned(),
+        Step::LeaveAwsAuth => "Set authentication_mode = \"API\", and apply. That change cannot be undone.".to_owned(),
     }
     };
     let steps: Vec<Step> = migration.steps(inputs);
@@ -120,7 +120,10 @@ pub(super) fn reason(mapping: &MappingDecision) -> String {
     let mut sentences: Vec<String> = Vec::new();
     match &mapping.decision {
         Decision::Convert { entry, cautions } => {
-            sentences.push(format!("It becomes an entry of type {}.", entry.kind));
+            sentences.push(format!(
+                "The mapping becomes an access entry of type {}.",
+                entry.kind
+            ));
             sentences.extend(cautions.iter().map(caution));
         }
         Decision::LeaveTo(keeper) => sentences.push(left_to(keeper)),
@@ -134,16 +137,26 @@ pub(super) fn reason(mapping: &MappingDecision) -> String {
 fn left_to(keeper: &EntryKeeper) -> String {
     match keeper {
         EntryKeeper::EksForNodes(nodes) => {
-            format!("It is the role of {nodes}, so EKS makes and deletes its entry.")
+            format!("This is the role of {nodes}, so EKS creates and deletes its access entry.")
         }
         EntryKeeper::EksForCreator => {
-            "It is the cluster's creator, so EKS makes it an administrator's entry. That entry has neither \
-             this username nor these groups."
+            "This principal is the cluster's creator, so EKS creates an administrator's access \
+             entry for it. That entry has neither this username nor these groups."
                 .to_owned()
         }
-        EntryKeeper::Resource { address, lost: None } => format!("{address} is its entry, and covers it."),
-        EntryKeeper::Resource { address, lost: Some(lost) } => {
-            format!("{address} is its entry and overrides it, without {lost}. The entry stays as it is.")
+        EntryKeeper::Resource {
+            address,
+            lost: None,
+        } => format!(
+            "The access entry {address} already grants everything that this mapping grants."
+        ),
+        EntryKeeper::Resource {
+            address,
+            lost: Some(lost),
+        } => {
+            format!(
+                "The access entry {address} overrides this mapping, without {lost}. The entry stays as it is."
+            )
         }
     }
 }
@@ -152,50 +165,53 @@ fn why_skipped(why: &NoEffect) -> String {
     match why {
         NoEffect::SectionDiscarded(reason) => discarded_section(reason),
         NoEffect::OverriddenByEntry { lost: None } => {
-            "Its entry exists already, and covers it.".to_owned()
+            "An access entry exists already, and grants everything that this mapping grants."
+                .to_owned()
         }
         NoEffect::OverriddenByEntry { lost: Some(lost) } => format!(
-            "Its entry exists already and overrides it, without {lost}. The entry stays as it is."
+            "An access entry exists already and overrides this mapping, without {lost}. The entry stays as it is."
         ),
         other => why_no_effect(other),
     }
 }
 
 fn discarded_section(reason: &str) -> String {
-    format!("{reason} It admits nobody now. Mend it and run again, or remove it.")
+    format!("{reason} The section grants nothing now. Fix the section and run again, or remove it.")
 }
 
 fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::SectionDiscarded(reason) => discarded_section(reason),
         Obstacle::Slip => {
-            "It looks like a slip of a key or of indentation, so what it grants today may not be what was \
-             meant. Mend the row and run again, or remove it."
+            "The mapping seems to have a wrong key or wrong indentation, so it may not grant what \
+             was meant. Fix the mapping and run again, or remove it."
                 .to_owned()
         }
         Obstacle::PlannedEntryGivesLess { address, lost } => format!(
-            "The plan creates {address} for it, which would override it without {lost}. Add that to the entry."
+            "The plan creates {address}, which would override this mapping without {lost}. Add what is missing to that access entry."
         ),
         Obstacle::WholeAccount => {
-            "Any principal of this account signs in under its own ARN, in no mapped group, and no \
-             entry does that. Give those in use a row each, then remove the account."
+            "mapAccounts lets any principal of this account sign in under its own ARN, with no \
+             mapped Kubernetes group. Access entries have no equivalent. Add a mapping for each \
+             principal that is in use, then remove the account."
                 .to_owned()
         }
         Obstacle::Contested { rival } => format!(
-            "{rival} has the same ARN in another case and grants something else, and either may \
-             match on any request. Remove one."
+            "{rival} has the same ARN with different capitalization, and grants something else. \
+             Either mapping may match on any request. Remove one of the two."
         ),
         Obstacle::EntryLacksAdminPolicy => {
-            "Its entry overrides it and lacks only the admin policy, as if an apply had stopped \
-             halfway. Add the policy to the entry, or remove the row."
+            "An access entry overrides this mapping and lacks only the admin policy, as if an \
+             apply had stopped halfway. Add the policy to the entry, or remove the mapping."
                 .to_owned()
         }
         Obstacle::PartitionUnknown => {
-            "Whether it works depends on the cluster's partition. Give --region.".to_owned()
+            "Whether this mapping works depends on the cluster's partition. Give --region.".to_owned()
         }
         Obstacle::ServiceLinkedRole => {
-            "It is a service-linked role, whose entry only its service can create. Set the service \
-             up for access entries first, or remove the row if the service is no longer used."
+            "This is a service-linked role, and only its own AWS service can create its access \
+             entry. Set the service up for access entries first, or remove the mapping if the \
+             service is no longer used."
                 .to_owned()
         }
         Obstacle::RefusedByEks(problem) => problem.clone(),
@@ -204,20 +220,21 @@ fn obstacle(obstacle: &Obstacle) -> String {
         }
         Obstacle::Arn(hint) => arn_hint(hint),
         Obstacle::UsernameTemplate(name) => format!(
-            "An entry is known to fill in only the session name, and the username {name:?} has \
-             another template. Choose a name without it."
+            "The username {name:?} has a template other than the session name, and access entries \
+             are known to fill in only the session name. Choose a username without that template."
         ),
         Obstacle::GroupTemplate(group) => format!(
-            "An entry is not known to fill in a template in a group, as in {group:?}. Bind a fixed \
-             group."
+            "The Kubernetes group {group:?} has a template, and access entries are not known to \
+             fill in templates in groups. Bind a group with a fixed name."
         ),
         Obstacle::NodeRoleInOtherAccount => {
-            "A node's entry needs a role in the cluster's own account. Move the nodes to one."
+            "A node's access entry needs a role in the cluster's own account. Move the nodes to such a role."
                 .to_owned()
         }
         Obstacle::LosesGroups { kind, lost } => format!(
-            "An entry of type {kind} takes no groups, so it would lose {lost}. Bind what the nodes \
-             need to system:nodes, or give the other use a role of its own."
+            "An access entry of type {kind} takes no Kubernetes groups, so the role would lose \
+             {lost}. Bind what the nodes need to system:nodes, or use a separate role for \
+             whatever else needs those groups."
         ),
     }
 }
@@ -225,15 +242,17 @@ fn obstacle(obstacle: &Obstacle) -> String {
 fn caution(caution: &Caution) -> String {
     match caution {
         Caution::NoUsername { is_admin } => format!(
-            "It has no username, so EKS will generate one. Whether EKS honours such a row is not \
-             known: confirm that this principal should be {}.",
+            "The mapping has no username, so EKS will generate one. eksward cannot tell whether \
+             such a mapping works today, so confirm that this principal should be {}.",
             if *is_admin {
                 "an administrator"
             } else {
-                "let in"
+                "allowed to sign in"
             }
         ),
-        Caution::RootUser => "It matches only the root user, not the whole account.".to_owned(),
+        Caution::RootUser => {
+            "The mapping matches only the root user, not the whole account.".to_owned()
+        }
         Caution::HybridNodes => {
             "Confirm that these are hybrid nodes; a Fargate role needs FARGATE_LINUX.".to_owned()
         }
@@ -243,12 +262,14 @@ fn caution(caution: &Caution) -> String {
 
 fn arn_hint(hint: &ArnHint) -> String {
     match hint {
-        ArnHint::PathNotRead(obstacle) => format!("IAM did not give its path, as {obstacle}."),
+        ArnHint::PathNotRead(obstacle) => {
+            format!("eksward could not get the path from IAM, because {obstacle}.")
+        }
         ArnHint::OtherMappingHasPath(role) => {
-            format!("Another row suggests that its real ARN is {role}.")
+            format!("Another mapping suggests that the role's real ARN is {role}.")
         }
         ArnHint::OtherMappingSpells(name) => {
-            format!("Another row spells it {name}; confirm the spelling in IAM.")
+            format!("Another mapping spells the name {name}; confirm the spelling in IAM.")
         }
     }
 }
@@ -260,7 +281,7 @@ pub(super) fn origin(origin: EntryOrigin) -> String {
         EntryOrigin::Creator => "The cluster's creator".to_owned(),
         EntryOrigin::Existing => "Exists already".to_owned(),
         EntryOrigin::ExistingPerhapsCreator => {
-            "Exists already, perhaps as the creator's".to_owned()
+            "Exists already, perhaps as the entry of the cluster's creator".to_owned()
         }
     }
 }
@@ -269,74 +290,78 @@ pub(super) fn note(note: &MigrationNote, target: Target) -> String {
     match note {
         MigrationNote::Input(note) => input_note(note),
         MigrationNote::CreatorNotDeclared(creator) => format!(
-            "The creator {creator} is not declared, as its row or its ARN needs settling first. \
-             EKS makes it an administrator's entry, which overrides any row."
+            "The creator {creator} is not declared, because you need to resolve its aws-auth \
+             mapping or its ARN first. EKS creates an administrator's access entry for the \
+             creator, which overrides any mapping."
         ),
         MigrationNote::DeadEntry {
             principal,
             is_replaced,
         } => format!(
-            "The entry of {principal} admits nobody, as its principal was deleted or made again. \
-             {}.",
+            "The access entry of {principal} grants nothing, because the IAM role or user was \
+             deleted or recreated. {}.",
             if *is_replaced {
-                "Its row gives it a new one"
+                "Its aws-auth mapping becomes a new entry"
             } else {
-                "It is not declared"
+                "The entry is not declared"
             }
         ),
         MigrationNote::DeadEntryInTheWay(principal) => format!(
-            "{principal} has an entry from before it was made again, which admits nobody. Delete that with \
-             `aws eks delete-access-entry` before you add the new one."
+            "{principal} was recreated, so its old access entry grants nothing. Delete the old \
+             entry with `aws eks delete-access-entry` before you add the new entry."
         ),
         MigrationNote::RemoveAbsentPrincipals => {
-            "Remove the rows whose principals IAM lacks from aws-auth before the last step, or `check` takes \
-             them for a lock-out."
+            "Some mappings name principals that do not exist in IAM. Remove those mappings from \
+             aws-auth before the last step, or `check` reports them as a lock-out."
                 .to_owned()
         }
         MigrationNote::UnreadParts => {
-            "The authenticator passes over a part of the ConfigMap, whose mappings may be wanted. Mend that \
-             part and run again, or remove it."
+            "The authenticator ignores a part of the ConfigMap, which may hold mappings that you \
+             need. Fix that part and run again, or remove it."
                 .to_owned()
         }
         MigrationNote::ExistingEntriesAdopted => {
-            "The entries marked as existing are adopted. Take out any that another configuration \
-             manages, or give its state with --live."
+            "This configuration adopts the entries marked as existing. Remove any entry that \
+             another configuration manages, or pass that configuration's state with --live."
                 .to_owned()
         }
         MigrationNote::ExistingEntriesLeft(principals) => {
             let arns: Vec<&str> = principals.iter().map(Principal::arn).collect();
             format!(
-                "These entries stay as they are, undeclared: {}.",
+                "These access entries are not declared, and stay as they are: {}.",
                 arns.join(", ")
             )
         }
         MigrationNote::CreatorMayBeDemoted => {
-            "If the creator is among the entries that are not administrators, the apply stops to \
-             ask."
+            "If one of the entries without administrator access is for the cluster's creator, the \
+             apply stops and asks you to accept that loss."
                 .to_owned()
         }
         MigrationNote::NoAdministrator => "No entry here is an administrator.".to_owned(),
         MigrationNote::EntriesNotRead => {
-            "This takes it that the cluster has no entries yet. One that overrides a row today \
-             would get that row's access back. Give --cluster NAME to compare."
+            "This output assumes that the cluster has no access entries yet. If an entry overrides \
+             an aws-auth mapping today, the principal would get that mapping's access back. Give \
+             --cluster NAME to compare."
                 .to_owned()
         }
         MigrationNote::RolePathsNotRead => {
-            "aws-auth hides a role's path, and an entry needs the real ARN. Add any paths, or give \
-             --cluster NAME to get them from IAM."
+            "aws-auth omits a role's path, but an access entry needs the full ARN. Add any paths, \
+             or give --cluster NAME to get them from IAM."
                 .to_owned()
         }
         MigrationNote::EksCreatesNodeEntries => format!(
-            "EKS makes the entries of managed node groups and Fargate profiles itself, and it is not known \
-             which roles are theirs. Take those out, or give --cluster NAME or the cluster's state. {}",
+            "EKS itself creates the access entries of managed node groups and Fargate profiles, \
+             and eksward cannot tell which roles those use. Remove their entries, or give \
+             --cluster NAME or the cluster's state. {}",
             match target {
-                Target::AccessSet => "One that stays declared fails the next apply once its role is replaced.",
+                Target::AccessSet =>
+                    "If such an entry stays declared, the apply fails after its role is replaced.",
                 Target::AwsProvider => "hashicorp/aws fails to create an entry that exists.",
             }
         ),
         MigrationNote::MastersBecomesPolicy => {
             "system:masters becomes AmazonEKSClusterAdminPolicy. A webhook or policy that tests \
-             for that group by name will no longer find it."
+             for system:masters by name will no longer match."
                 .to_owned()
         }
     }

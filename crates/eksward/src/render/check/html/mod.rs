@@ -172,7 +172,7 @@ fn path_changes(cluster: &ClusterReport) -> String {
 
 fn access_table(rows: &[AccessRow]) -> String {
     if rows.is_empty() {
-        return "<p class=\"quiet\">The source names nobody.</p>\n".to_owned();
+        return "<p class=\"quiet\">No principal is known.</p>\n".to_owned();
     }
     let row = |row: &AccessRow| {
         let badge = if row.is_admin() {

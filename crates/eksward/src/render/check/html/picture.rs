@@ -27,7 +27,7 @@ type Arrows<'a> = BTreeMap<(Verdict, &'a RowPurpose), Vec<Traffic>>;
 
 pub fn render(paths: &[PathRow]) -> String {
     if paths.is_empty() {
-        return "<p class=\"quiet\">The source shows no path.</p>\n".to_owned();
+        return "<p class=\"quiet\">No network path is known.</p>\n".to_owned();
     }
     let paths: BTreeSet<PathRow> = with_alike_pools_joined(paths);
     let mut bands: BTreeMap<&RowEnd, BTreeMap<&RowEnd, Arrows>> = BTreeMap::new();
