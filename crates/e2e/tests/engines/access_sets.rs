@@ -376,7 +376,7 @@ fn what_eks_would_refuse_is_refused_at_plan(engine: Engine) {
                 "type = \"EC2_LINUX\"\nkubernetes_groups = [\"a\"]",
             ),
             "[\"karpenter\"].kubernetes_groups",
-            "Leave them out",
+            "Remove kubernetes_groups",
         ),
         (
             entry("viewer", "kubernetes_group = []"),

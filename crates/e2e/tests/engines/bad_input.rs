@@ -72,7 +72,7 @@ fn is_refused_by_name(engine: Engine) {
         (
             cluster("", "compute_config { enabled = true }"),
             "compute_config.enabled",
-            "all or nothing",
+            "all on or all off",
         ),
         (
             cluster("", "timeouts { create = \"soon\" }"),

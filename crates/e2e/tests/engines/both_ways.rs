@@ -41,7 +41,7 @@ fn of_one_resources_own_settings() {
         ),
         (
             cluster("endpoint_public_access = false", ""),
-            "Both endpoints are off",
+            "The public and the private endpoint are both off",
         ),
         (cluster("", "version = 1.30"), "EKS has no Kubernetes 1.3."),
         (
@@ -66,7 +66,7 @@ fn of_one_resources_own_settings() {
         ),
         (
             nodes(&format!("disk_size = 50\n{}", template("KeyName=a"))),
-            "launch_template and disk_size exclude",
+            "launch_template and disk_size cannot be used together",
         ),
         (
             nodes(&template("IamInstanceProfile.Name=nodes")),

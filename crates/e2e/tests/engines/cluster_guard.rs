@@ -63,7 +63,7 @@ fn a_group_that_admits_the_nodes_stays_unless_overridden(engine: Engine) {
         .run(&["plan"])
         .exits(1)
         .says("This change to cluster \"main\" would break the cluster")
-        .says("nodes to API (tcp 443 from node group \"workers\")")
+        .says("the path from node group \"workers\" to the Kubernetes API (tcp 443)")
         .says("second apply")
         .says(OVERRIDE);
     workspace.is_refused(&aws);
@@ -127,7 +127,7 @@ fn nodes_leave_the_private_endpoint_before_their_group_goes(engine: Engine) {
     workspace
         .write(&cluster(PRIVATE, ""))
         .is_refused(&aws)
-        .says("nodes to API");
+        .says("to the Kubernetes API (tcp 443");
     workspace.write(&cluster(&with_group(&extra), "")).apply();
     assert_eq!(first_update()["securityGroupIds"], json!([extra]));
 }
@@ -146,7 +146,7 @@ fn subnets_stay_where_the_nodes_rules_expect_the_control_plane(engine: Engine) {
         .write(&moved)
         .plans_a_change()
         .says("may close a network path that the cluster needs")
-        .says("nodes to API");
+        .says("to the Kubernetes API (tcp 443");
 }
 
 fn a_group_that_is_unknown_at_plan_is_judged_before_the_write(engine: Engine) {

@@ -47,7 +47,8 @@ fn the_guard_sees_the_hidden_nodes_of_auto_mode(engine: Engine) {
     workspace
         .write(&rule_set("main", &group, "", &[]))
         .is_refused(&aws)
-        .says("nodes to API (tcp 443 from nodes such as i-");
+        .says("the path from nodes such as i-")
+        .says("to the Kubernetes API (tcp 443)");
 }
 
 fn aws_s_prefix_lists_count_with_their_weights(engine: Engine) {

@@ -41,8 +41,8 @@ fn a_first_apply_is_refused_until_it_keeps_the_documented_minimum(engine: Engine
         S3.to_owned(),
     ];
     let paths = [
-        "nodes to API",
-        "API to kubelet",
+        "to the Kubernetes API (tcp 443",
+        "the path from the control plane to the kubelets",
         "DNS (tcp 53",
         "DNS (udp 53",
         "HTTPS egress",
@@ -136,7 +136,7 @@ fn protects_nodes_that_carry_another_group(engine: Engine) {
     workspace
         .write(&with("cidr_blocks = [\"10.0.2.0/24\"]"))
         .is_refused(&aws)
-        .says("nodes to API")
+        .says("to the Kubernetes API (tcp 443")
         .says(BASTION);
     workspace
         .write(&with("cidr_blocks = [\"10.0.1.0/25\"]"))

@@ -251,7 +251,7 @@ fn the_sandbox_makes_a_clusters_group_in_moto_and_the_guard_reads_it_there() {
     workspace
         .write(&config(&[https]))
         .is_refused(&aws)
-        .says("API to kubelet");
+        .says("the path from the control plane to the kubelets");
     workspace
         .run(&["destroy", "-auto-approve", "-refresh=false"])
         .exits(0);

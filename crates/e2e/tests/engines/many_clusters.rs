@@ -103,7 +103,7 @@ fn a_cluster_that_begins_to_use_a_group_during_the_apply_is_seen(engine: Engine)
         workspace
             .finish(applying)
             .exits(1)
-            .says("cluster \"main\": API to kubelet");
+            .says("cluster \"main\": the path from the control plane to the kubelets");
         assert!(
             aws.rules(BASTION)
                 .contains(&format!("ingress tcp 10250 {second}"))

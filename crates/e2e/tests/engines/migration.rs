@@ -138,7 +138,7 @@ fn one_apply_with_every_entry_in_place_before_the_last_step(engine: Engine) {
         .run(&["apply", "-auto-approve", "-var", "forget_deployer=true"])
         .exits(1)
         .says(&format!(
-            "{} (aws-auth line 17) has no entry",
+            "{} (aws-auth line 17) has no access entry",
             role("deployer")
         ));
     assert_eq!(
@@ -281,7 +281,7 @@ fn the_guard_refuses_each_kind_of_loss(engine: Engine) {
     workspace
         .write(&halfway(&EXAMPLE.must_replace("[\"deployers\"]", "[]")))
         .is_refused(&aws)
-        .says("overrides its row, and loses the group \"deployers\"");
+        .says("overrides its aws-auth mapping, and loses the Kubernetes group \"deployers\"");
     workspace
         .write(&EXAMPLE.must_replace("user_name           = \"platform\"", ""))
         .is_refused(&aws)
@@ -343,7 +343,7 @@ fn the_last_step_waits_for_the_entries_that_eks_makes(engine: Engine) {
         Value::Null,
     );
     example(engine, &aws).is_refused(&aws).says(
-        "is the role of Fargate profile \"apps\", which needs an entry of type FARGATE_LINUX",
+        "is the role of Fargate profile \"apps\", which needs an access entry of type FARGATE_LINUX",
     );
 }
 
@@ -391,7 +391,7 @@ fn the_last_step_does_not_make_a_half_made_entry_final(engine: Engine) {
     workspace
         .write(&to_api)
         .is_refused(&aws)
-        .says("loses cluster administration");
+        .says("loses administrator access");
     migrate(&aws, "main", &workspace)
         .exits(1)
         .says("lacks only the admin policy");

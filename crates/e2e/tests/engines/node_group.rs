@@ -292,7 +292,7 @@ fn nodes_that_fail_to_join_name_the_closed_path(engine: Engine) {
     workspace
         .apply_fails()
         .says("NodeCreationFailure")
-        .says("nodes to API (tcp 443 from node group \"workers\"): no ingress rule allows it")
+        .says("the path from node group \"workers\" to the Kubernetes API (tcp 443): no ingress rule allows it")
         .says(&format!("Add to {cluster_group}: {{ type = \"ingress\", protocol = \"tcp\", from_port = 443, security_groups = [\"{BASTION}\"] }}"));
 
     aws.allow(&cluster_group, 443, BASTION, "");

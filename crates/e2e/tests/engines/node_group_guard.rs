@@ -64,11 +64,11 @@ fn other_security_groups_are_refused_at_plan_and_at_apply(engine: Engine) {
         .run(&["plan"])
         .exits(1)
         .says(BROKEN)
-        .says("API to kubelet (tcp 10250 to node group \"workers\")")
-        .says("DNS (udp 53 within node group \"workers\")")
+        .says("the path from the control plane to the kubelets of node group \"workers\" (tcp 10250)")
+        .says("DNS (udp 53) within node group \"workers\"")
         .says(&format!("add to {BASTION}: {{ type = \"ingress\", protocol = \"tcp\", from_port = 10250, security_groups = [\"{cluster_group}\"] }}"))
         .says("allow_disruption = true")
-        .omits("nodes to API");
+        .omits("to the Kubernetes API (tcp 443");
 
     let late = with_template("terraform_data.version.output", "")
         + "resource \"terraform_data\" \"version\" { input = 3 }";

@@ -84,7 +84,7 @@ fn the_demo_uses_only_its_own_sandbox(engine: Engine) {
         .says("error[nodes-to-aws]")
         .says("The plan cuts off cluster prod")
         .says("as it was at the start")
-        .says("role/deployer (aws-auth line 17) has no entry")
+        .says("role/deployer (aws-auth line 17) has no access entry")
         .says("UpdateClusterConfig API role admin by entry administrator");
     assert_eq!(account.requests().len(), 0);
     assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);

@@ -116,11 +116,11 @@ fn a_full_run_keeps_every_promise_and_leaves_nothing() {
     let output = owner.run(Some("yes\n"), &[]).exits(0);
     output
         .says("Every promise was kept.")
-        .says("kept It is refused")
+        .says("kept The change is refused")
         .says("kept A second plan is empty.");
     output
-        .says("confirmed An update of an entry resets")
-        .says("unchecked Our token lets the creator read aws-auth");
+        .says("confirmed An update of an access entry resets")
+        .says("unchecked eksward's token lets the cluster's creator read aws-auth");
     for assumption in [
         "A tag on a rule shows in every read after 5 seconds.",
         "A tag on an access entry shows in every read after 5 seconds.",
@@ -134,7 +134,7 @@ fn a_full_run_keeps_every_promise_and_leaves_nothing() {
         "A reply of EKS carries a request id.",
         "An error of EKS carries a request id.",
         "An error of EC2 carries a request id.",
-        "AWS manages the egress of a control plane",
+        "AWS manages the control plane's egress",
     ] {
         output.says(&format!("confirmed {assumption}"));
     }

@@ -114,7 +114,7 @@ fn existing_entries_override_their_rows_and_stay_as_they_are() {
 
     let ran = aws.run("migrate", "json", &input);
     assert_eq!(ran.outcomes(), "shadowed,shadowed,converted");
-    assert_says(&ran.reason(0), "without the group \"deployers\"");
+    assert_says(&ran.reason(0), "without the Kubernetes group \"deployers\"");
     let (deployer, viewer) = (
         "role/deployer STANDARD deployer - -",
         "role/viewer STANDARD - - View(dev,qa)",
@@ -193,7 +193,7 @@ fn in_api_mode_neither_a_row_nor_creating_the_cluster_grants_anything() {
         b"",
     );
     assert_eq!(ran.entries(), [CREATOR]);
-    assert_says(&ran.notes(), "gives it no access");
+    assert_says(&ran.notes(), "gives that principal no access");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_person_decides_on_a_slip_of_a_key_or_of_indentation() {
         (
             format!("- {ARN}\n- username: ops\n  groups: [system:masters]"),
             "converted,blocked",
-            "It looks like a slip",
+            "seems to have a wrong key or wrong indentation",
         ),
         (
             format!("- {ARN}\n  username: a\n  groups:\n  - devs\n    - ops"),

@@ -44,7 +44,7 @@ fn kubectl_get_is_read_without_its_annotation() {
         "converted,converted,converted",
         &[NODE, admin, reader],
     );
-    assert_eq!(ran.notes().matches("hides a role's path").count(), 1);
+    assert_eq!(ran.notes().matches("omits a role's path").count(), 1);
     assert_says(&ran.notes(), "managed node groups");
     assert!(
         !run("migrate", "kubectl-get.yaml", &[])
@@ -61,7 +61,7 @@ fn kubectl_get_is_read_without_its_annotation() {
     });
     let mapping = json!({
         "section": "mapRoles", "index": 1, "line": 9, "subject": subject, "outcome": "converted",
-        "reason": "It becomes an entry of type STANDARD.",
+        "reason": "The mapping becomes an access entry of type STANDARD.",
     });
     assert_eq!(
         (&ran.json()["entries"][1], &ran.json()["mappings"][1]),
@@ -131,8 +131,8 @@ fn the_last_duplicate_wins_but_users_that_differ_in_case_are_blocked() {
     let outcomes = "shadowed,shadowed,converted,converted,shadowed,converted,blocked,blocked";
     let ran = migrates("duplicates.yaml", outcomes, &entries);
     assert_says(&ran.reason(1), "mapRoles[3] (line 22)");
-    assert_says(&ran.reason(3), "spells it Finch-Ops");
-    assert_says(&ran.reason(6), "either may match");
+    assert_says(&ran.reason(3), "spells the name Finch-Ops");
+    assert_says(&ran.reason(6), "Either mapping may match");
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn only_templates_that_an_entry_takes_are_converted() {
     );
     assert_says(&ran.reason(1), "\"pika-bare:{{SessionName}}\"");
     assert_says(&ran.reason(2), "bindings to the old name");
-    assert_says(&ran.reason(5), "template in a group");
+    assert_says(&ran.reason(5), "templates in groups");
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn an_empty_config_map_says_so() {
     for name in ["empty-sections.yaml", "no-data.json"] {
         let notes = migrates(name, "", &[]).notes();
         assert_says(&notes, "no mappings");
-        assert_says(&notes, "never shows in aws-auth");
+        assert_says(&notes, "is not listed in aws-auth");
     }
 }
 
@@ -274,7 +274,7 @@ fn each_kind_of_node_gets_its_type() {
         "role/hybrid HYBRID_LINUX - - -",
     ];
     assert_eq!(ran.entries(), entries);
-    assert_says(&ran.reason(3), "would lose cluster administration");
+    assert_says(&ran.reason(3), "would lose administrator access");
     assert_says(&ran.reason(4), "federated user");
 }
 
@@ -333,5 +333,5 @@ fn access_shows_what_works_and_what_does_not() {
         .map(|idle| idle["line"].clone())
         .collect();
     assert_eq!(lines, [8, 13, 27]);
-    assert_says(&ran.notes(), "either may match");
+    assert_says(&ran.notes(), "either mapping may match");
 }

@@ -109,7 +109,7 @@ fn a_binding_holds_in_its_namespace_and_says_through_what() {
     let everywhere = ask("--can get secrets");
     assert_eq!(allowed(&everywhere), ["master", "ops"]);
     everywhere.says(&format!(
-        "which --namespace shows: {IAM}role/dev and {IAM}role/sso"
+        "only in some namespaces: {IAM}role/dev and {IAM}role/sso"
     ));
 
     let admins = ask("")
@@ -134,7 +134,7 @@ fn what_was_not_read_is_undetermined_and_never_a_no() {
     );
     let secrets = with_manifests(to_view.as_bytes(), "--can get secrets");
     assert_eq!(undetermined(&secrets), ["ops"]);
-    secrets.says("ClusterRole view is not in the inputs");
+    secrets.says("eksward cannot see ClusterRole view");
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn handing_over_to_another_administrator_is_ordinary_offboarding() {
     };
     assert_eq!(of("admin")["loses"], json!(["administrator"]));
     assert_eq!(of("ops")["gains"], json!(["administrator", "sign-in"]));
-    plan.run("access", &[]).says("loses administrator");
+    plan.run("access", &[]).says("loses administrator access");
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn an_administrator_whose_role_is_deleted_or_made_again_is_none() {
             "error no-admin aws_eks_cluster.main + aws_iam_role.admin",
             "warning access-loss aws_eks_access_entry.admin",
         ])
-        .says("matches only the old one");
+        .says("matches only the old role or user");
     recreated
         .replacing(ADMIN_ENTRY)
         .replacing(ADMIN_POLICY)
@@ -319,7 +319,7 @@ fn with_hashicorp_aws_the_entries_must_be_applied_before_the_step_to_api() {
     let at_once = with_entry.in_mode("API");
     at_once
         .gives(&["error access-loss aws_eks_cluster.main + aws_eks_access_entry.oncall"])
-        .says("Apply the entries first");
+        .says("Apply the access entries first");
     at_once
         .configured(json!({"address": CLUSTER, "depends_on": ["aws_eks_access_entry.oncall"]}))
         .gives(&[]);
@@ -408,11 +408,11 @@ fn a_wider_scope_is_no_loss_and_another_username_is_one() {
     running()
         .set(association, "access_scope", in_namespaces(&["a"]))
         .gives(&["warning access-loss aws_eks_access_entry.dev"])
-        .says("loses AmazonEKSViewPolicy in b.");
+        .says("loses AmazonEKSViewPolicy in namespace b.");
     running()
         .set("aws_eks_access_entry.dev", "user_name", "developer")
         .gives(&["warning access-loss aws_eks_access_entry.dev"])
-        .says("loses username dev.");
+        .says("loses Kubernetes username dev.");
 }
 
 #[test]
@@ -439,7 +439,7 @@ fn an_aws_auth_that_cannot_be_read_leaves_the_administrators_undetermined() {
         "undetermined no-admin aws_eks_cluster.main",
         "undetermined ineffective-mapping kubernetes_config_map_v1_data.aws_auth",
     ])
-    .omits("No other is known");
+    .omits("No other administrator is known");
 }
 
 #[test]

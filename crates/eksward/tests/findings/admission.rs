@@ -48,7 +48,7 @@ fn a_row_with_a_path_or_an_instance_profile_admits_nobody() {
     with(&role("own")).gives(&[]);
     with(&role("team/own"))
         .gives(&[LEFT_OUT, INEFFECTIVE])
-        .says("without its path");
+        .says("without their path");
     with("arn:aws:iam::111122223333:instance-profile/own")
         .gives(&[LEFT_OUT, INEFFECTIVE])
         .says("is an instance profile");
@@ -96,7 +96,7 @@ fn each_way_in_which_a_row_grants_nothing() {
         .says("was probably meant");
     with(&[ops.clone(), mapping("ops", "viewers")])
         .gives(&[INEFFECTIVE])
-        .says("only one of them counts");
+        .says("only one of the two mappings takes effect");
     (with(&[]).set(AWS_AUTH, "data", json!({"mapRoles": "rolearn: x"})))
         .gives(&[INEFFECTIVE])
         .says("ignored completely");

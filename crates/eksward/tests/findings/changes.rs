@@ -91,7 +91,7 @@ fn a_database_of_another_stack_is_known_by_its_security_group() {
         .with_rule("orders_out", rule(NODE_SG, "egress", "tcp", 5432, "sg-d1"));
     let plan = with_only_group.applied().without_rule("orders_in");
     plan.gives(&[CLOSED])
-        .says("whatever carries aws_security_group.orders");
+        .says("anything that uses aws_security_group.orders");
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_declared_path_must_be_as_declared() {
 fn a_declared_path_with_a_wrong_name_or_value_says_so() {
     declaring(running(), "nodes", "aws_db_instance.order", 5432, "allowed")
         .gives(&["warning declared-path path tcp 5432 from nodes to aws_db_instance.order"])
-        .says("is not in the source");
+        .says("eksward found nothing called");
     let output = declaring(running(), "nodes", DATABASE, 5432, "open")
         .run("check", &[])
         .exits(2);

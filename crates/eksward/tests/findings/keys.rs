@@ -137,7 +137,7 @@ fn the_secrets_key_must_stay_and_be_usable() {
     running
         .without(KEY)
         .gives(&[SECRETS_FAIL])
-        .says("lost for good");
+        .says("cannot be recovered");
 }
 
 #[test]

@@ -163,7 +163,9 @@ fn nodes_must_fit_into_their_subnets() {
     };
     let warning = "warning subnet-capacity aws_eks_node_group.workers";
     sized(4, 27).gives(&[]);
-    sized(4, 28).gives(&[warning]).says("cannot grow to 28");
+    sized(4, 28)
+        .gives(&[warning])
+        .says("too few to scale up to 28");
     sized(27, 27).gives(&[warning]);
     sized(28, 28)
         .gives(&["error subnet-capacity aws_eks_node_group.workers"])

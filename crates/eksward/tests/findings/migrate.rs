@@ -28,8 +28,8 @@ fn what_eks_or_the_configuration_manages_is_left_out() {
     assert_eq!(report.outcomes(), "converted,shadowed,converted");
     assert_eq!(report.entries(), ["role/robots/ci STANDARD ci deployers -"]);
     report
-        .says("so EKS makes and deletes its entry")
-        .says("aws_eks_access_entry.dev is its entry");
+        .says("so EKS creates and deletes its access entry")
+        .says("The access entry aws_eks_access_entry.dev ");
     plan.run("migrate", &["--format", "aws"])
         .says("cluster_name = aws_eks_cluster.main.name")
         .says("Set authentication_mode = \"API\", and apply")
@@ -41,7 +41,7 @@ fn a_planned_entry_that_gives_less_blocks() {
     let plan = legacy_cluster().with_entry("dev", "dev", json!({"user_name": "dev"}));
     plan.run("migrate", &["--format", "module"])
         .exits(1)
-        .says("without the group \"devs\"");
+        .says("without the Kubernetes group \"devs\"");
 }
 
 #[test]

@@ -261,7 +261,7 @@ fn auto_mode_is_switched_as_a_whole_and_without_the_default_add_ons() {
     auto.clone()
         .set(CLUSTER, "storage_config", json!([]))
         .gives(&refused)
-        .says("all or nothing");
+        .says("all on or all off");
     auto.clone()
         .set(CLUSTER, "bootstrap_self_managed_addons", true)
         .gives(&refused);

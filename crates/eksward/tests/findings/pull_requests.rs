@@ -106,7 +106,7 @@ fn an_ignore_comment_that_has_no_effect_says_why() {
         ),
         (
             "# eksward:ignore api-to-kubelet until=2026-01-14 -- Why.\n",
-            "it held until 2026-01-14.",
+            "it expired after 2026-01-14.",
         ),
         (
             "# eksward:ignore api-to-kubelet -- Why.\n\n",

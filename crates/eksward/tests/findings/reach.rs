@@ -15,14 +15,14 @@ fn each_answer_has_its_exit_status_and_its_reasons() {
         .says("network ACLs");
     ask(&plan, "api", "nodes/workers", "15017")
         .exits(1)
-        .says("No ingress rule allows it on aws_security_group.nodes");
+        .says("No ingress rule on aws_security_group.nodes allows this traffic");
     ask(&plan, "nodes/absent", "api", "443")
         .exits(2)
         .says("nodes/workers");
     ask(&plan, "10.0.0.1", "10.0.0.2", "443").exits(2);
     ask(&plan, NODES_SECURITY_GROUP, "sg-99", "443")
         .exits(3)
-        .says("only named by its id");
+        .says("has only the id of the security group");
     ask(&plan, NODES_SECURITY_GROUP, API_SG, "443").exits(0);
 }
 

@@ -81,7 +81,7 @@ fn a_replacement_comes_first_and_is_as_large() {
     let smaller = new_first.set(NODES, "scaling_config.desired_size", 2);
     smaller
         .gives(&drops)
-        .says("the 10 nodes of node group \\\"workers\\\" with 2");
+        .says("the 10 nodes of node group \\\"workers\\\" with only 2");
     smaller.set(NODES, "inherit_desired_size", true).gives(&[]);
 }
 

@@ -44,7 +44,7 @@ fn roles_that_are_made_elsewhere_are_not_examined() {
     let unlisted = iam_coverage(&without_images().attaching("nodes", "AmazonSageMakerFullAccess"));
     assert_eq!(
         unlisted["reason"],
-        "the policy AmazonSageMakerFullAccess is not in the inputs"
+        "eksward cannot see the policy AmazonSageMakerFullAccess"
     );
 }
 
@@ -264,7 +264,7 @@ fn a_plan_that_detaches_a_policy_is_an_error_and_one_that_was_never_there_a_warn
     without_images()
         .applied()
         .gives(&[NODES_MAY_LACK])
-        .says("no plan takes these away");
+        .says("no plan removes these actions");
 }
 
 #[test]

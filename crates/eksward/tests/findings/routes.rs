@@ -71,7 +71,7 @@ fn a_deleted_route_is_gone_although_its_table_still_lists_it() {
         .without(NAT_ROUTE)
         .gives(&[ERROR])
         .says("The plan cuts off cluster main.")
-        .says("Before the plan: aws_route_table.private routes 0.0.0.0/0 to aws_nat_gateway.main, by aws_route.nat.");
+        .says("Before the plan: aws_route_table.private routes 0.0.0.0/0 to aws_nat_gateway.main, as declared in aws_route.nat.");
     // Inline routes take the place of all others, though the resource for this one stays.
     running
         .clone()
@@ -115,7 +115,7 @@ fn a_nat_gateway_must_be_public_and_in_a_public_subnet() {
     healthy()
         .set(NAT, "subnet_id", "subnet-2")
         .gives(&[ERROR])
-        .says("whose route leads back to it");
+        .says("routes back to the same gateway");
     healthy()
         .set(NAT, "connectivity_type", "private")
         .gives(&[ERROR])
@@ -163,7 +163,7 @@ fn what_is_not_followed_is_undetermined_and_what_is_not_given_is_not_examined() 
         (&routes["layer"], &routes["examined"]),
         (&json!("routes"), &json!(false))
     );
-    assert_eq!(routes["reason"], "nat-1 is only named by its id");
+    assert_eq!(routes["reason"], "eksward has only the id of nat-1");
 }
 
 #[test]
@@ -208,7 +208,7 @@ fn whatever_could_still_carry_the_calls_makes_it_a_warning() {
     without_nat()
         .without(VPC)
         .gives(&[WARNING])
-        .says("may have endpoints");
+        .says("may have VPC endpoints");
     without_nat()
         .applied()
         .gives(&[WARNING])
@@ -431,14 +431,14 @@ fn the_public_endpoint_needs_a_route_and_must_admit_the_nat_gateway() {
     public_only(healthy(), "8.8.4.7/32").gives(&[]);
     public_only(healthy(), "8.8.8.0/24")
         .gives(&[error])
-        .says("calls from 8.8.4.7");
+        .says("sends traffic from 8.8.4.7");
     public_only(isolated(), "8.8.4.7/32")
         .gives(&[error])
         .says("no route to the internet");
     public_only(healthy(), "8.8.4.7/32")
         .without_rule("api")
         .gives(&["warning nodes-to-api aws_eks_node_group.workers"])
-        .says("pods to API");
+        .says("the path from pods on");
 }
 
 #[test]
@@ -555,7 +555,7 @@ fn the_remedy_mends_what_is_nearly_there() {
     (healthy()
         .without("aws_route_table_association.public")
         .gives(&[ERROR]))
-    .says("It is the table of aws_subnet.public, which holds aws_nat_gateway.main.")
+    .says("That is the route table of aws_subnet.public, which contains aws_nat_gateway.main.")
     .says("its own subnet must route 0.0.0.0/0");
     isolated()
         .set(S3, "route_table_ids", ["rtb-9"])
