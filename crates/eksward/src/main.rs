@@ -22,6 +22,7 @@ use crate::render::error::error_text;
 use crate::render::text::printable_lines;
 
 /// Much of eksward's time goes to small allocations, and musl's allocator is slow at those.
+#[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -101,7 +102,8 @@ async fn run() -> anyhow::Result<ExitCode> {
     if tfplugin::started_by_engine() && std::env::args_os().len() == 1 {
         logging::start_for_provider();
         tfplugin::serve(Arc::new(provider::Eksward::default())).await?;
-        return Ok(ExitCode::SUCCESS);
+        // The engine waits for this exit three times in a plan, and no task is left that must finish.
+        std::process::exit(0);
     }
     let cli = Cli::parse();
     logging::start_for_command(cli.verbose);

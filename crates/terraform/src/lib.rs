@@ -23,7 +23,7 @@ mod text;
 mod value;
 mod value_walk;
 
-pub use address::{Key, Step};
+pub use address::{Key, Step, without_keys};
 pub use error::Error;
 pub use extract::extract;
 pub use ignore_comments::IgnoreComment;

@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     id: FindingId {
         name: "cluster-tag",
         highest_severity: Severity::Error,
-        meaning: "Nodes carry several groups with the cluster's tag.",
+        meaning: "A node has several security groups, and not exactly one has the cluster's tag.",
     },
     run,
 };

@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     id: FindingId {
         name: "duplicate-rule",
         highest_severity: Severity::Error,
-        meaning: "Two resources create the same rule on one group.",
+        meaning: "Two resources create the same rule on one security group.",
     },
     run,
 };

@@ -20,7 +20,7 @@ pub const CHECK: Check = Check {
     id: FindingId {
         name: "ineffective-mapping",
         highest_severity: Severity::Warning,
-        meaning: "An aws-auth mapping or an entry's group grants nothing.",
+        meaning: "An aws-auth mapping, or a Kubernetes group of an access entry, grants nothing.",
     },
     run,
 };

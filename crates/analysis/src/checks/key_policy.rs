@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     id: FindingId {
         name: "key-policy",
         highest_severity: Severity::Error,
-        meaning: "A KMS key refuses its user, or the plan disables a cluster's key.",
+        meaning: "A KMS key's policy refuses a role that needs the key, or the plan disables a cluster's key.",
     },
     run,
 };

@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
     id: FindingId {
         name: "rule-quota",
         highest_severity: Severity::Error,
-        meaning: "A group has more rules than the quota allows.",
+        meaning: "A security group has more rules than the quota allows.",
     },
     run,
 };

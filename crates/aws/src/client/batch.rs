@@ -10,7 +10,7 @@ use crate::Result;
 
 /// A request waits until no read has joined it for this long, or until it is full. Later reads queue up
 /// for the next request.
-const BATCH_WINDOW: Duration = Duration::from_millis(3);
+const BATCH_WINDOW: Duration = Duration::from_millis(2);
 /// How long a prefetched answer stays valid.
 const MAX_ANSWER_AGE: Duration = Duration::from_secs(10);
 
@@ -27,6 +27,8 @@ struct Queue<K, V> {
     /// Keys that a caller is waiting for.
     waiting: BTreeSet<K>,
     to_prefetch: BTreeSet<K>,
+    /// When a key was last added to either of those.
+    last_joined: Instant,
     answers: BTreeMap<K, (Instant, Answer<V>)>,
 }
 
@@ -42,6 +44,7 @@ impl<K: Ord + Clone, V> Batch<K, V> {
         let queue = Queue {
             waiting: BTreeSet::new(),
             to_prefetch: BTreeSet::new(),
+            last_joined: Instant::now(),
             answers: BTreeMap::new(),
         };
         Self {
@@ -53,7 +56,9 @@ impl<K: Ord + Clone, V> Batch<K, V> {
 
     /// Adds the key to the next request that has room, because it will probably be read soon.
     pub fn prefetch(&self, key: K) {
-        self.queue().to_prefetch.insert(key);
+        let mut queue = self.queue();
+        queue.to_prefetch.insert(key);
+        queue.last_joined = Instant::now();
     }
 
     /// Sends a request for the keys given to [`Batch::prefetch`], unless another request has taken them along.
@@ -94,13 +99,16 @@ impl<K: Ord + Clone, V> Batch<K, V> {
     where
         F: Future<Output = Result<BTreeMap<K, V>>>,
     {
-        let mut keys: BTreeSet<K> = self.queue().next_keys(first, self.max_keys);
-        let mut earlier_count: usize = 0;
-        while earlier_count < keys.len() && keys.len() < self.max_keys {
-            earlier_count = keys.len();
-            tokio::time::sleep(BATCH_WINDOW).await;
-            keys = self.queue().next_keys(first, self.max_keys);
-        }
+        let keys: BTreeSet<K> = loop {
+            let (keys, last_joined) = {
+                let queue = self.queue();
+                (queue.next_keys(first, self.max_keys), queue.last_joined)
+            };
+            if keys.len() == self.max_keys || last_joined.elapsed() >= BATCH_WINDOW {
+                break keys;
+            }
+            tokio::time::sleep_until(last_joined + BATCH_WINDOW).await;
+        };
         let reply = fetch(keys.clone()).await;
         self.queue().record_reply(keys, reply);
     }
@@ -115,8 +123,8 @@ impl<K: Ord + Clone, V> Queue<K, V> {
         self.answers
             .retain(|_, (read_at, _)| read_at.elapsed() < MAX_ANSWER_AGE);
         let answer = self.answers.remove(key).map(|(_, answer)| answer);
-        if answer.is_none() {
-            self.waiting.insert(key.clone());
+        if answer.is_none() && self.waiting.insert(key.clone()) {
+            self.last_joined = Instant::now();
         }
         answer
     }
@@ -230,7 +238,7 @@ mod tests {
     async fn reads_that_follow_each_other_closely_share_one_request() {
         let server = Doubler::new();
         let late = async |key: u32| {
-            tokio::time::sleep(Duration::from_millis(2) * key).await;
+            tokio::time::sleep(Duration::from_millis(1) * key).await;
             server.get(key).await.unwrap()
         };
         assert_eq!(

@@ -48,7 +48,7 @@ pub fn run(dir: Option<PathBuf>) -> Result<()> {
         .map(|home| home.join(USER_FILES.default_mirror));
     let mirror = dir
         .or(default_mirror.clone())
-        .context("there is no home folder; set HOME or give --dir")?;
+        .context("there is no home folder; set HOME (APPDATA on Windows), or give --dir")?;
     let mirror = std::path::absolute(&mirror)
         .with_context(|| format!("cannot use {mirror:?} as a folder"))?;
     let binary = into_mirror(&mirror)?;

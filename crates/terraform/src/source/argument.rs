@@ -3,7 +3,7 @@
 use hcl_edit::expr::Expression;
 
 use super::part::{Content, Part};
-use super::{Found, Sources, variables_in};
+use super::{Found, Resource, Sources, variables_in};
 use crate::address::Key;
 
 /// A place in the user's own code that has an argument, or can take it.
@@ -24,8 +24,12 @@ pub enum Written {
     Object(Vec<String>),
     /// A list that is written out.
     List,
-    /// Any other expression, or one that could not be read.
+    /// Any other expression.
     Other,
+    /// One or more nested blocks.
+    Blocks,
+    /// The source was not read.
+    Unread,
 }
 
 /// Where following an argument ended.
@@ -38,15 +42,16 @@ pub(super) struct Followed<'a> {
 
 impl Sources {
     /// Where to set an argument of a resource, such as `["vpc_config", "subnet_ids"]`. Returns None if the
-    /// user cannot set it: if a module computes it, say, or the block for it is missing.
+    /// user cannot set it for this instance: if a module computes it, say, or the block for it is missing.
     pub fn argument(&self, address: &str, path: &[&str]) -> Option<Argument> {
         let found: Found<'_> = self.find(address)?;
-        if found.resource.block.starts_with("data.") {
+        let Resource { block, .. } = found.resource;
+        if block.starts_with("data.") || self.instances_of(found.resource, block).len() > 1 {
             return None;
         }
         if found.chain.is_empty() && found.calls.is_empty() {
             // Without the source, all that is known is that the user wrote this block.
-            return Argument::new(found.resource.block.clone(), path, Written::Other);
+            return Argument::new(found.resource.block.clone(), path, Written::Unread);
         }
         let Followed { depth, block, path } = found.follow(path)?;
         found.argument_of(
@@ -115,10 +120,7 @@ impl Sources {
                 && (Part::of(block).child(argument))
                     .is_some_and(|part| part.reference().as_ref() == Some(&expression))
         })?;
-        let instances = self.resources.iter().filter(|(_, other)| {
-            (other.stack, &other.module, &other.block) == (own.stack, &own.module, block)
-        });
-        instances.map(|(address, _)| address).min().cloned()
+        self.instances_of(own, block).first().cloned()
     }
 }
 
@@ -198,6 +200,10 @@ impl<'a> Found<'a> {
     }
 
     fn argument_of(&self, depth: usize, block: &Part<'_>, path: &[&str]) -> Option<Argument> {
+        // What is written in or below a call with `count` or `for_each` serves its other instances too.
+        if (self.calls.iter().take(depth + 1)).any(|call| call.key != Key::None) {
+            return None;
+        }
         let (name, parents) = path.split_last()?;
         let parent: Part<'_> = block.at(parents).filter(|_| !block.is_in_json())?;
         if parent.value().is_some_and(|value| !value.is_object()) {
@@ -212,7 +218,8 @@ impl<'a> Found<'a> {
                 });
                 Written::Object(keys.map(str::to_owned).collect())
             }
-            Some(_) => Written::Other,
+            Some(Content::Value(_)) => Written::Other,
+            Some(Content::Block(_)) => Written::Blocks,
         };
         let block: String = match self.calls.get(depth) {
             Some(call) => format!("module.{}", call.name),

@@ -7,7 +7,7 @@ mod locate;
 mod part;
 mod site;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -41,7 +41,11 @@ pub struct Sources {
     stacks: Vec<Modules>,
     /// By address.
     resources: HashMap<String, Resource>,
+    /// For each stack and module instance, the addresses of the instances of each block.
+    blocks: HashMap<(usize, String), Blocks>,
 }
+
+type Blocks = BTreeMap<String, Vec<String>>;
 
 struct Resource {
     /// An index into `Sources::stacks`.
@@ -121,9 +125,20 @@ impl Sources {
                 is_deleted: instance.after.is_none(),
                 has_sensitive_values: values.any(Value::has_sensitive_parts),
             };
+            let blocks: &mut Blocks =
+                (self.blocks.entry((resource.stack, resource.module.clone()))).or_default();
+            (blocks.entry(resource.block.clone()).or_default()).push(instance.address.clone());
             self.resources.insert(instance.address.clone(), resource);
         }
         self.stacks.push(modules);
+    }
+
+    /// The instances of a block in the same module instance as `beside`.
+    fn instances_of(&self, beside: &Resource, block: &str) -> &[String] {
+        let blocks: Option<&Blocks> = self.blocks.get(&(beside.stack, beside.module.clone()));
+        blocks
+            .and_then(|all| all.get(block))
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Returns None for what no plan or state holds, such as a live object.

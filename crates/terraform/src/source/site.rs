@@ -3,7 +3,7 @@
 use hcl_edit::structure::Body;
 
 use super::part::{self, Part};
-use super::{Found, Resource, Sources, reached_from};
+use super::{Blocks, Found, Resource, Sources, reached_from};
 use crate::address::{self, Step};
 use crate::config::syntax;
 use crate::config::{Declared, Module};
@@ -48,14 +48,14 @@ impl<'a> Site<'a> {
         (found.call(self.calls().len())).filter(|_| found.calls.starts_with(self.calls()))
     }
 
-    /// The resources that the plan or state has in this module.
-    fn resources(&self) -> impl Iterator<Item = &'a Resource> {
-        let stack: Option<usize> = self.anchor.as_ref().map(|found| found.resource.stack);
+    /// The blocks of which the plan or state has instances in this module.
+    fn planned_blocks(&self) -> Option<&'a Blocks> {
         let module: String = (self.calls().iter()).fold(String::new(), |outer, call| {
             address::within(&outer, format_args!("module.{}{}", call.name, call.key))
         });
-        (self.sources.resources.values())
-            .filter(move |other| Some(other.stack) == stack && other.module == module)
+        self.sources
+            .blocks
+            .get(&(self.anchor.as_ref()?.resource.stack, module))
     }
 
     /// False if the finding points into a file in JSON syntax.
@@ -78,7 +78,9 @@ impl<'a> Site<'a> {
     pub fn has_block(&self, name: &str) -> bool {
         self.module()
             .is_some_and(|module| module.resources.contains_key(name))
-            || self.resources().any(|resource| resource.block == name)
+            || self
+                .planned_blocks()
+                .is_some_and(|all| all.contains_key(name))
     }
 
     /// Whether a resource here has a type that starts with this, such as `eksward_`.
@@ -86,18 +88,16 @@ impl<'a> Site<'a> {
         match self.module() {
             Some(module) => module.resources.keys().any(|name| name.starts_with(prefix)),
             None => self
-                .resources()
-                .any(|resource| resource.block.starts_with(prefix)),
+                .planned_blocks()
+                .is_some_and(|all| all.keys().any(|name| name.starts_with(prefix))),
         }
     }
 
     /// The name of the resource's block, if that is here and makes only this instance.
     pub fn own_block(&self, address: &str) -> Option<String> {
         let found: Found<'_> = self.in_same_stack(address)?;
-        let Resource { block, key, .. } = found.resource;
-        let has_others: bool = self
-            .resources()
-            .any(|other| other.block == *block && other.key != *key);
+        let Resource { block, .. } = found.resource;
+        let has_others: bool = self.sources.instances_of(found.resource, block).len() > 1;
         let is_here: bool = found.calls == self.calls() && !block.starts_with("data.");
         (is_here && !has_others).then(|| block.clone())
     }

@@ -130,7 +130,7 @@ fn add_to_list(input: &Argument, item: &str) -> Option<Paste> {
             instruction: format!("Add this to the {} of {}.", input.name, around(input)),
             code: Some(format!("{},", Expression::from(item))),
         }),
-        Written::Object(_) | Written::Other => None,
+        Written::Object(_) | Written::Other | Written::Blocks | Written::Unread => None,
     }
 }
 

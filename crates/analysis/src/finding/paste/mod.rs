@@ -21,6 +21,8 @@ pub struct Writer<'a> {
     sources: &'a Sources,
     /// The blocks and keys that earlier remedies declare.
     names: BTreeSet<String>,
+    /// The blocks and their arguments that earlier remedies set for the first time. Later ones add to those.
+    new_maps: BTreeSet<(String, String)>,
     /// The rules that earlier remedies add, each with the id of its finding.
     rules: BTreeMap<(SecurityGroupId, Rule), &'static str>,
 }
@@ -36,6 +38,7 @@ impl<'a> Writer<'a> {
         Self {
             sources,
             names: BTreeSet::new(),
+            new_maps: BTreeSet::new(),
             rules: BTreeMap::new(),
         }
     }

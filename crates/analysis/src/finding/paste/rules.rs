@@ -4,7 +4,7 @@ use model::{Direction, Family, Peer, SecurityGroupId, plain_address};
 use terraform::hcl::{Body, Expression, block};
 use terraform::{Argument, Site, Written};
 
-use super::settings::{add_to_object, has_key};
+use super::settings::{add_to_object, has_key, takes_keys};
 use super::{Provider, Writer, paste, resource};
 use crate::finding::fix::{MAX_RULES_SHOWN, NewRule, Paste, RulePlace};
 use crate::finding::names::GroupName;
@@ -61,6 +61,14 @@ impl Writer<'_> {
                 None => by_target.push((target, vec![code])),
             }
         }
+        let new_maps: Vec<(String, String)> = (by_target.iter())
+            .filter_map(|(target, _)| match target {
+                Target::Map(map) if map.written == Written::Absent => {
+                    Some((map.block.clone(), map.name.clone()))
+                }
+                _ => None,
+            })
+            .collect();
         let is_only_target: bool = by_target.len() == 1;
         let pieces: Vec<(String, Body)> = (by_target.into_iter())
             .map(|(target, codes)| target.piece(codes, is_only_target))
@@ -88,6 +96,7 @@ impl Writer<'_> {
                 &format!(" The remedy of {earlier} in this report is needed too.");
         }
         self.rules.extend(shown.iter().map(|new| (key(new), id)));
+        self.new_maps.extend(new_maps);
         Some(written)
     }
 
@@ -99,7 +108,13 @@ impl Writer<'_> {
             let group: String = site.own_block(address)?;
             let direction: String = rule.direction.to_string();
             // `ingress = [...]` takes no block beside it.
-            if self.sources.argument(address, &[&direction])?.written == Written::List {
+            let present: Argument = self.sources.argument(address, &[&direction])?;
+            if present.block != group
+                || !matches!(
+                    present.written,
+                    Written::Absent | Written::Blocks | Written::Unread
+                )
+            {
                 return None;
             }
             let arguments: Vec<(&str, Expression)> = listed_arguments(site, new, Some(&group))?;
@@ -108,7 +123,13 @@ impl Writer<'_> {
             });
             return Some((Target::Inline(group), block(&direction, &[], arguments)));
         }
-        if let Some(map) = self.map_of_rules(site, new) {
+        if let Some(mut map) = self.map_of_rules(site, new) {
+            if self
+                .new_maps
+                .contains(&(map.block.clone(), map.name.clone()))
+            {
+                map.written = Written::Object(Vec::new());
+            }
             // A module's inputs and outputs depend on each other one by one, so its call is no cycle.
             let within: Option<&str> =
                 Some(&*map.block).filter(|block| !block.starts_with("module."));
@@ -143,7 +164,7 @@ impl Writer<'_> {
         if site.own_block(&set).is_some() {
             let rules: Argument = self.sources.argument(&set, &["rules"])?;
             let is_here: bool = !rules.block.starts_with("module.");
-            return Some(rules).filter(|rules| is_here && rules.written != Written::Other);
+            return Some(rules).filter(|rules| is_here && takes_keys(rules));
         }
         let name: &str = RULE_INPUTS
             .into_iter()
@@ -155,8 +176,7 @@ impl Writer<'_> {
         // Setting that input for the first time would revoke all other egress.
         let limits_egress: bool =
             new.rule.rule.direction == Direction::Egress && input.written != Written::Absent;
-        (input.written != Written::Other && (name != EGRESS_INPUT || limits_egress))
-            .then_some(input)
+        (takes_keys(&input) && (name != EGRESS_INPUT || limits_egress)).then_some(input)
     }
 
     fn new_resource(&mut self, site: &Site<'_>, new: &NewRule, wanted: &str) -> Option<Body> {

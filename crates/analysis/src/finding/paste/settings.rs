@@ -11,7 +11,9 @@ pub fn set(sources: &Sources, resource: &str, settings: &[Setting]) -> Option<Pa
         |setting: &Setting| sources.argument(resource, &Vec::from_iter(setting.path.split('.')));
     let arguments: Vec<Argument> = settings.iter().map(argument).collect::<Option<_>>()?;
     let place: String = around(arguments.first()?);
-    if arguments.iter().any(|other| around(other) != place) {
+    let changes_other_calls: bool =
+        !place.starts_with("module.") && sources.site(resource).is_shared();
+    if changes_other_calls || arguments.iter().any(|other| around(other) != place) {
         return None;
     }
     let code: Body = (arguments.iter().zip(settings))
@@ -43,8 +45,13 @@ pub fn add_to_object(argument: &Argument, entries: Body) -> Option<(String, Body
             format!("Add this to the {} of {}.", argument.name, around(argument)),
             entries,
         )),
-        Written::List | Written::Other => None,
+        Written::List | Written::Other | Written::Blocks | Written::Unread => None,
     }
+}
+
+/// Whether [`add_to_object`] can add to it.
+pub fn takes_keys(argument: &Argument) -> bool {
+    matches!(argument.written, Written::Absent | Written::Object(_))
 }
 
 pub fn has_key(argument: &Argument, key: &str) -> bool {

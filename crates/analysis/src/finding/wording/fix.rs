@@ -4,15 +4,25 @@ use crate::finding::fix::{Edit, Fix, MAX_RULES_SHOWN, Paste};
 use crate::words::listed;
 
 impl Fix {
-    /// What to do, in whole sentences.
+    /// What to do, in whole sentences that lead to the code if there is any.
     pub fn sentences(&self) -> String {
-        let how: Option<String> = match &self.paste {
-            Some(Paste { instruction, .. }) => Some(instruction.clone()),
-            None => self.edit.as_ref().map(in_words),
-        };
-        format!("{} {}", self.advice, how.unwrap_or_default())
-            .trim()
-            .to_owned()
+        match &self.paste {
+            Some(Paste { instruction, .. }) => self.after_advice(instruction),
+            None => self.without_code(),
+        }
+    }
+
+    /// All of the remedy in sentences, for a format that cannot show code.
+    pub fn without_code(&self) -> String {
+        self.after_advice(&self.edit.as_ref().map(in_words).unwrap_or_default())
+    }
+
+    fn after_advice(&self, sentences: &str) -> String {
+        format!("{} {sentences}", self.advice).trim().to_owned()
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(self.edit, Some(Edit::RunMigrate { .. }))
     }
 
     /// Configuration to paste, or a command to run.

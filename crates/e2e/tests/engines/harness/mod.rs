@@ -21,7 +21,7 @@ pub use account::Account;
 pub use config::{BASTION, CI, access_set, admin_entry, cluster, entry, node_group, rule_set};
 pub use journey::Journey;
 pub use tools::{Engine, binary, eksward, python, start_moto, tool};
-pub use workspace::{Workspace, mirror};
+pub use workspace::{REQUIRED_PROVIDERS, Workspace, mirror};
 
 /// Makes a test for each engine out of each function.
 macro_rules! under_both_engines {

@@ -14,7 +14,7 @@ use testkit::{Output, finish, repository};
 use super::aws::Aws;
 use super::tools::{Engine, eksward, tool};
 
-const REQUIRED_PROVIDERS: &str = "terraform {\n required_providers {\n eksward = { source = \"terraform.local/eksward/eksward\" }\n }\n}\n";
+pub const REQUIRED_PROVIDERS: &str = "terraform {\n required_providers {\n eksward = { source = \"terraform.local/eksward/eksward\" }\n }\n}\n";
 
 /// The only ways in which a plan may differ from its configuration. Each is intended.
 const INTENDED_DEPARTURES: [&str; 4] = [

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{assert_remedies_work, remedy};
-use crate::harness::{Account, Aws, Engine, Workspace, repository};
+use super::{assert_remedies_work, published_module, remedy};
+use crate::harness::{Account, Aws, Engine, REQUIRED_PROVIDERS, Workspace, repository};
 
 under_both_engines!(plain_resources_get_resources_of_eksward);
 
@@ -122,4 +122,27 @@ module "eks" {{
         &workspace,
         &["api-unreachable", "no-admin"],
     ));
+}
+
+/// Two findings need rules in an input that the call does not set yet.
+#[test]
+fn a_new_input_is_given_once() {
+    let (resources, rest) = CONFIG.split_once("  rules = {").unwrap();
+    let (_, rest) = rest.split_once("\n  }\n").unwrap();
+    let module = published_module(&format!(
+        "{REQUIRED_PROVIDERS}variable \"node_security_group_additional_rules\" {{ default = {{}} }}\n\
+         {resources}  rules = var.node_security_group_additional_rules\n{rest}\n\
+         output \"primary\" {{ value = eksward_cluster.main.cluster_security_group_id }}\n\
+         output \"nodes\" {{ value = eksward_security_group.nodes.id }}\n"
+    ));
+    let aws = Aws::sandbox();
+    let call: String = format!("module \"eks\" {{\n  source = {:?}\n}}\n", module.path());
+    let expected = [
+        "api-to-kubelet",
+        "api-unreachable",
+        "cluster-dns",
+        "nodes-to-api",
+        "nodes-to-aws",
+    ];
+    assert_remedies_work(&Workspace::new(Engine::Terraform, &aws, &call), &expected);
 }

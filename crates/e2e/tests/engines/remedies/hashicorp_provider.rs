@@ -239,6 +239,102 @@ fn what_would_not_be_valid_is_said_in_words() {
 }
 
 #[test]
+fn a_setting_that_would_change_other_clusters_too_is_said_in_words() {
+    let case = Case {
+        settings: vec![("public_ranges", "[each.value]")],
+        ..Case::default()
+    };
+    let (aws, module) = (Aws::sandbox(), published_module(&case.module()));
+    let for_each = "  for_each = { open = \"0.0.0.0/0\", narrow = \"8.8.8.0/24\" }\n  source";
+    let workspace = Workspace::new(
+        Engine::OpenTofu,
+        &aws,
+        &case.call(module.path()).must_replace("  source", for_each),
+    );
+    let all = findings(&workspace);
+    let words: &str = remedy(
+        all.iter()
+            .find(|finding| finding["id"] == "open-endpoint")
+            .unwrap(),
+    );
+    assert!(
+        words.contains(
+            "For module.eks[\"open\"].aws_eks_cluster.main, set vpc_config.public_access_cidrs"
+        ) && !words.contains('\n'),
+        "{words}"
+    );
+}
+
+#[test]
+fn a_new_resource_gets_the_provider_and_region_of_its_cluster() {
+    let case = Case {
+        settings: vec![("creator_is_admin", "false")],
+        beside: "provider \"aws\" {\n  alias = \"other\"\n}\n".into(),
+        ..Case::default()
+    };
+    let header = "resource \"aws_eks_cluster\" \"main\" {";
+    let config: String = (case.plain()).must_replace(
+        header,
+        &format!("{header}\n  provider = aws.other\n  region = \"us-east-1\""),
+    );
+    let aws = Aws::sandbox();
+    let all = assert_remedies_work(
+        &Workspace::new(Engine::OpenTofu, &aws, &config),
+        &["no-admin"],
+    );
+    let code: &str = remedy(&all[0]);
+    assert_eq!(
+        [" = aws.other\n", " = \"us-east-1\"\n"].map(|value| code.matches(value).count()),
+        [2, 2],
+        "{code}"
+    );
+}
+
+/// The nodes are in a module of the user's own, which gets the cluster's security group as a variable.
+#[test]
+fn in_the_users_own_module_a_remedy_uses_its_variables() {
+    let nodes: String = nodes_in_closed_groups();
+    let (nodes, _) = nodes.split_once("resource \"aws_vpc_endpoint\"").unwrap();
+    let inputs = [
+        ("cluster_name", "aws_eks_cluster.main.name"),
+        ("subnet_ids", "aws_subnet.main[*].id"),
+        ("vpc_id", "aws_vpc.main.id"),
+        (
+            "cluster_group",
+            "aws_eks_cluster.main.vpc_config[0].cluster_security_group_id",
+        ),
+    ];
+    let module: String = inputs.iter().fold(nodes.to_owned(), |text, (name, value)| {
+        format!(
+            "variable \"{name}\" {{}}\n{}",
+            text.replace(value, &format!("var.{name}"))
+        )
+    });
+    let arguments: String = inputs
+        .map(|(name, value)| format!("  {name} = {value}\n"))
+        .concat();
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(Engine::OpenTofu, &aws, "");
+    std::fs::create_dir(workspace.path("nodes")).unwrap();
+    workspace.write_file("nodes/main.tf", &module);
+    let call: String = format!("module \"nodes\" {{\n  source = \"./nodes\"\n{arguments}}}\n");
+    workspace.write(&(Case::default().plain() + &call)).init();
+    let expected = [
+        "api-to-kubelet",
+        "cluster-dns",
+        "cluster-tag",
+        "nodes-to-api",
+        "nodes-to-aws",
+    ];
+    let all = assert_remedies_work(&workspace, &expected);
+    assert!(
+        all[0]["file"] == "nodes/main.tf" && remedy(&all[0]).contains("= var.cluster_group\n"),
+        "{:#}",
+        all[0]
+    );
+}
+
+#[test]
 fn an_open_endpoint_and_a_mode_that_eks_refuses() {
     let case = Case {
         settings: vec![

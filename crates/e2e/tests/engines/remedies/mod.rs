@@ -5,7 +5,7 @@ mod hashicorp_provider;
 mod locations;
 mod paste;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -29,23 +29,30 @@ fn remedy(finding: &Value) -> &str {
     finding["remedy"].as_str().unwrap()
 }
 
-/// `expected` are the ids of the findings that have configuration to paste. Returns the first report's findings.
+/// Each remedy goes into the file that its finding points at. `expected` are the ids of the findings that
+/// have configuration to paste. Returns the first report's findings.
 #[track_caller]
 fn assert_remedies_work(workspace: &Workspace, expected: &[&str]) -> Vec<Value> {
     let before: Vec<Value> = findings(workspace);
     let has_code = |finding: &&Value| {
         remedy(finding).contains("\n\n") && !remedy(finding).contains("\n\neksward ")
     };
-    let mut config: String = std::fs::read_to_string(workspace.path("main.tf")).unwrap();
+    let mut files: BTreeMap<&str, String> = BTreeMap::new();
     let mut pasted: BTreeSet<&str> = BTreeSet::new();
     for finding in before.iter().filter(has_code) {
-        assert_eq!(finding["file"], "main.tf", "{finding:#}");
-        config = paste::paste(&config, remedy(finding));
+        let name: &str = finding["file"].as_str().unwrap();
+        assert!(!name.contains(".terraform"), "{finding:#}");
+        let read = || std::fs::read_to_string(workspace.path(name)).unwrap();
+        let text: &mut String = files.entry(name).or_insert_with(read);
+        *text = paste::paste(text, remedy(finding));
         pasted.insert(finding["id"].as_str().unwrap());
     }
     assert_eq!(Vec::from_iter(pasted.clone()), expected, "{before:#?}");
 
-    workspace.write_file("main.tf", &config);
+    files
+        .iter()
+        .for_each(|(name, text)| workspace.write_file(name, text));
+    let config: String = files.into_values().collect();
     for finding in findings(workspace) {
         let is_gone: bool = !pasted.contains(finding["id"].as_str().unwrap());
         assert!(

@@ -24,7 +24,7 @@ fn issue(finding: &Finding, files: &SourcePaths) -> Value {
     };
     json!({
         "check_name": finding.id.name,
-        "description": printable(&format!("{address}: {} Remedy: {}", finding.message, finding.fix.sentences())),
+        "description": printable(&format!("{address}: {} Remedy: {}", finding.message, finding.fix.without_code())),
         "fingerprint": finding.fingerprint(),
         "severity": match finding.severity {
             Severity::Error => "critical",

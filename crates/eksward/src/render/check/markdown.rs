@@ -40,11 +40,12 @@ pub fn plan_with_errors(stopped_at: &[String]) -> String {
         The output of `plan` has the errors.\n"
         .to_owned();
     let item = |address: &String| {
+        let block: String = terraform::without_keys(address);
         let guarded = GUARDS
             .iter()
-            .find(|(type_name, _)| address.split('.').any(|part| part == *type_name));
+            .find(|(type_name, _)| block.rsplit('.').nth(1) == Some(type_name));
         let hint = guarded.map(|(_, refusal)| {
-            format!(": eksward's provider refuses {refusal}. Its error gives the remedy.")
+            format!(": eksward's provider refuses {refusal}. If that happened here, the error gives the remedy.")
         });
         format!("- {}{}\n", code(address), hint.unwrap_or_default())
     };
@@ -112,8 +113,13 @@ fn finding(finding: &Finding) -> String {
     text += &format!("\n**Remedy:** {}\n", prose(advice));
     if let Some(configuration) = configuration {
         let fence = backticks_around(configuration, 3);
+        let language: &str = if finding.fix.is_command() {
+            "sh"
+        } else {
+            "hcl"
+        };
         text += &format!(
-            "\n{fence}hcl\n{}\n{fence}\n",
+            "\n{fence}{language}\n{}\n{fence}\n",
             printable_lines(configuration)
         );
     }
