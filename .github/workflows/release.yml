@@ -29,9 +29,8 @@ jobs:
       RUSTUP_TOOLCHAIN: 1.95.0
       CC_x86_64_unknown_linux_musl: musl-gcc
       CC_aarch64_unknown_linux_musl: musl-gcc
-      # With these two, the build needs no NASM and the binary needs no Visual C++ runtime.
+      # With this, the Windows machine needs no NASM.
       AWS_LC_SYS_PREBUILT_NASM: "1"
-      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v5
         with:

@@ -2,22 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::SourceSpan;
-
 use crate::address::{of_module_key, without_keys};
 use crate::config::ModuleLoader;
-use crate::parsed_plan::Instance;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IgnoreComment {
-    pub location: SourceSpan,
-    /// What follows `eksward:ignore`.
-    pub text: String,
-    /// The address of the block below it, without keys. None if it stands above no resource, data source or call.
-    pub block: Option<String>,
-    /// The addresses of the instances that the block makes, wherever its module is called.
-    pub instances: BTreeSet<String>,
-}
+use crate::parsed_plan::{IgnoreComment, Instance};
 
 /// A downloaded module has no say in what its callers accept, so its comments are passed over.
 pub fn of(loader: &ModuleLoader, instances: &[Instance]) -> Vec<IgnoreComment> {

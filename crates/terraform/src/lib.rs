@@ -10,6 +10,7 @@ mod extract;
 mod formats;
 pub mod hcl;
 mod ignore_comments;
+mod large_stack;
 mod limits;
 mod load;
 mod parsed_plan;
@@ -26,10 +27,11 @@ mod value_walk;
 pub use address::{Key, Step, without_keys};
 pub use error::Error;
 pub use extract::extract;
-pub use ignore_comments::IgnoreComment;
 pub use limits::{MAX_BYTES, MAX_NESTING};
 pub use load::{load, load_in_workspace, load_with_modules};
-pub use parsed_plan::{Action, IgnoredInput, Instance, Kind, Note, NoteKind, ParsedPlan};
+pub use parsed_plan::{
+    Action, IgnoreComment, IgnoredInput, Instance, Kind, Note, NoteKind, ParsedPlan,
+};
 pub use source::{Argument, Excerpt, Modules, Site, Sources, Written};
 pub use stacks::{RootModuleSearch, Stack, Stacks, note_on_malformed_ids};
 pub use stored::{StoredInstance, hide_copies_of_secrets, load_state};

@@ -9,15 +9,13 @@ use crate::eval::resolve_unknowns;
 use crate::formats::document::{Document, Record};
 use crate::formats::{self, SavedPlan};
 use crate::ignore_comments;
+use crate::large_stack::on_large_stack;
 use crate::limits::MAX_BYTES;
 use crate::parsed_plan::{Instance, Kind, Note, NoteKind, ParsedPlan};
 use crate::relevant_types::is_relevant;
 use crate::root_module::best_match;
 use crate::sensitive_names::hide_cluster_names;
 use crate::source::Modules;
-
-/// Enough for the deepest evaluation allowed, even in a debug build. Unused stack takes no memory.
-const STACK_BYTES: usize = 256 << 20;
 
 /// `source_dir` is the root module's folder. Without it, the current folder is tried. A saved plan
 /// brings its own source and needs the folder only for the files that the source reads. State needs none.
@@ -85,11 +83,6 @@ pub fn guarded<T>(
     }
     catch_unwind(|| on_large_stack(read))
         .unwrap_or_else(|_| Err(Error::Internal("eksward failed; please report this".into())))
-}
-
-/// For whatever walks an expression, which may be nested very deeply.
-pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK_BYTES, work)
 }
 
 fn read(

@@ -1,8 +1,9 @@
 //! What a plan or state says, whichever form it came in.
 
+use std::collections::BTreeSet;
+
 use model::SourceSpan;
 
-use crate::ignore_comments::IgnoreComment;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +87,17 @@ pub struct IgnoredInput {
     pub likely: Option<String>,
     /// Where the caller wrote the key.
     pub location: Option<SourceSpan>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IgnoreComment {
+    pub location: SourceSpan,
+    /// What follows `eksward:ignore`.
+    pub text: String,
+    /// The address of the block below it, without keys. None if it stands above no resource, data source or call.
+    pub block: Option<String>,
+    /// The addresses of the instances that the block makes, wherever its module is called.
+    pub instances: BTreeSet<String>,
 }
 
 /// Something that limits what could be read.

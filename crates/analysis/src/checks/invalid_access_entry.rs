@@ -212,7 +212,11 @@ fn check_entry_of(
             let message = format!(
                 "EKS refuses this policy association, because {principal} has no access entry."
             );
-            findings.add(subject, message, add_entry("Add the access entry."));
+            findings.add(
+                subject,
+                message,
+                add_entry("The principal needs an access entry."),
+            );
         }
         AssociatedEntry::Missing => {
             let message = format!(

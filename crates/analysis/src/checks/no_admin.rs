@@ -211,7 +211,7 @@ fn fix(context: &ClusterContext<'_>, former: &[&Principal]) -> Fix {
              Or make another principal an administrator."
         )),
         _ => Fix::edit(
-            "Add an administrator.",
+            "The cluster needs an administrator.",
             Edit::AddAdministrator {
                 cluster: NamedCluster::of(context.cluster),
                 principal: principal.cloned(),

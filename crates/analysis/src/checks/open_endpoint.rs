@@ -1,7 +1,7 @@
 //! `open-endpoint`: the public endpoint admits every address.
 
 use ipnet::IpNet;
-use model::{Family, PublicEndpoint, is_covered};
+use model::{Cluster, Family, Manager, PublicEndpoint, is_covered};
 use terraform::hcl::Expression;
 
 use super::context::{ClusterContext, Context};
@@ -18,6 +18,8 @@ pub const CHECK: Check = Check {
     },
     run,
 };
+
+const RANGES: &str = "vpc_config.public_access_cidrs";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     for cluster in context
@@ -55,19 +57,27 @@ fn check_ranges(context: &ClusterContext<'_>, ranges: &[IpNet], findings: &mut F
     let mut written: Vec<IpNet> = ranges.to_vec();
     written.retain(|range| open_families.contains(&Family::of(range)));
     written.sort();
-    let advice = "Allow only your own addresses, and turn on the private endpoint for the nodes. Replace the example 192.0.2.0/24 with your range.";
-    let settings = [
-        (
-            "vpc_config.public_access_cidrs",
-            Expression::list(["192.0.2.0/24"]),
-        ),
-        ("vpc_config.endpoint_private_access", true.into()),
-    ];
     findings
         .add(
             context.subject(),
             "The Kubernetes API is open to the whole internet.",
-            Fix::edit(advice, Edit::set(context.cluster, settings)),
+            fix(context.cluster),
         )
+        .caused_by(RANGES)
         .because([Evidence::PublicAccessCidrs(written)]);
+}
+
+fn fix(cluster: &Cluster) -> Fix {
+    // eksward's provider refuses the example range, and any other range would be somebody's.
+    if cluster.manager == Manager::Eksward {
+        return Fix::advice(
+            "Set public_access_cidrs to your own address ranges, and set endpoint_private_access = true for the nodes.",
+        );
+    }
+    let advice = "Allow only your own addresses, and turn on the private endpoint for the nodes. Replace the example 192.0.2.0/24 with your range.";
+    let settings = [
+        (RANGES, Expression::list(["192.0.2.0/24"])),
+        ("vpc_config.endpoint_private_access", true.into()),
+    ];
+    Fix::edit(advice, Edit::set(cluster, settings))
 }

@@ -51,6 +51,10 @@ impl File {
         }
     }
 
+    pub fn is_pinned(&self) -> bool {
+        self.pinned.is_some()
+    }
+
     /// Lines count from 1.
     pub fn line(&self, number: usize) -> Option<&str> {
         self.text.split('\n').nth(number.checked_sub(1)?)

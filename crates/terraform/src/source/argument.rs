@@ -205,7 +205,7 @@ impl<'a> Found<'a> {
             return None;
         }
         let (name, parents) = path.split_last()?;
-        let parent: Part<'_> = block.at(parents).filter(|_| !block.is_in_json())?;
+        let parent: Part<'_> = block.at(parents).filter(|_| block.takes_hcl())?;
         if parent.value().is_some_and(|value| !value.is_object()) {
             return None;
         }

@@ -8,7 +8,7 @@ mod part;
 mod site;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hcl_edit::expr::Expression;
@@ -18,9 +18,8 @@ use model::{SourceSpan, plain_address};
 use crate::address::{self, Step};
 use crate::config::uses::Uses;
 use crate::config::{Declared, Module};
-use crate::load::on_large_stack;
+use crate::large_stack::on_large_stack;
 use crate::parsed_plan::Instance;
-use crate::stacks::move_into;
 use crate::value::Value;
 
 pub use argument::{Argument, Written};
@@ -184,6 +183,16 @@ impl<'a> Found<'a> {
             .get(depth)?
             .calls
             .get(&self.calls.get(depth)?.name)
+    }
+}
+
+/// Two stacks may each have a `main.tf`, so a file's path starts with its stack's folder.
+pub(crate) fn move_into(folder: &Path, span: &mut SourceSpan) {
+    let path: PathBuf = folder.join(&span.file);
+    let path: &Path = path.strip_prefix(".").unwrap_or(&path);
+    span.file = (path.to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/");
+    if let Some(call) = &mut span.called_at {
+        move_into(folder, call);
     }
 }
 

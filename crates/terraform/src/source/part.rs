@@ -86,6 +86,11 @@ impl<'a> Part<'a> {
         self.name_span().file.ends_with(".json")
     }
 
+    /// False in JSON syntax, and for a block that an override file changes.
+    pub fn takes_hcl(&self) -> bool {
+        !self.file.is_pinned()
+    }
+
     pub fn name_span(&self) -> SourceSpan {
         self.file.span(self.name.clone())
     }

@@ -74,6 +74,11 @@ impl<'a> Site<'a> {
             || others.any(|other| other.folder == module.folder && other.key != module.key)
     }
 
+    /// The module's folder, which is the same for all of its calls.
+    pub fn folder(&self) -> Option<&str> {
+        Some(&self.module()?.folder)
+    }
+
     /// Whether a block such as `aws_vpc.main` is declared here, or is still in the state.
     pub fn has_block(&self, name: &str) -> bool {
         self.module()
@@ -99,7 +104,8 @@ impl<'a> Site<'a> {
         let Resource { block, .. } = found.resource;
         let has_others: bool = self.sources.instances_of(found.resource, block).len() > 1;
         let is_here: bool = found.calls == self.calls() && !block.starts_with("data.");
-        (is_here && !has_others).then(|| block.clone())
+        let takes_hcl: bool = found.block().is_none_or(|own| Part::of(own).takes_hcl());
+        (is_here && takes_hcl && !has_others).then(|| block.clone())
     }
 
     /// Whether the resource is declared by a module that is called here.
@@ -140,12 +146,36 @@ impl<'a> Site<'a> {
 
     /// Whether writing `reference` inside `block` could make the block depend on itself.
     pub fn could_be_cycle(&self, block: &str, reference: &str) -> bool {
-        let (Some(module), Ok(expression)) =
-            (self.module(), hcl_edit::parser::parse_expr(reference))
+        hcl_edit::parser::parse_expr(reference)
+            .is_ok_and(|expression| self.leads_back(self.calls().len(), &expression, block))
+    }
+
+    /// Whether an expression in the module at this depth depends on `block` there, perhaps by way of an
+    /// input that the caller takes from this module's outputs.
+    fn leads_back(
+        &self,
+        depth: usize,
+        expression: &hcl_edit::expr::Expression,
+        block: &str,
+    ) -> bool {
+        let Some((anchor, module)) = self
+            .anchor
+            .as_ref()
+            .and_then(|own| Some((own, own.chain.get(depth)?)))
         else {
             return false;
         };
-        reached_from(module, &expression, |_| true).contains(block)
+        let through_caller = |name: &str| -> Option<bool> {
+            let outer: usize = depth.checked_sub(1)?;
+            let input = syntax::attribute(&anchor.call(outer)?.item, name.strip_prefix("var.")?)?;
+            Some(self.leads_back(
+                outer,
+                input,
+                &format!("module.{}", anchor.calls[outer].name),
+            ))
+        };
+        (reached_from(module, expression, |_| true).iter())
+            .any(|name| name == block || through_caller(name) == Some(true))
     }
 
     /// The `provider` and `region` that a new resource needs to be where this one is. `provider` is a local

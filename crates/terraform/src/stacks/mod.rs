@@ -12,15 +12,14 @@ mod shared_objects;
 
 use std::path::{Path, PathBuf};
 
-use model::{Inputs, SourceSpan};
+use model::Inputs;
 
 use crate::error::Error;
 use crate::extract::extract_with_source;
-use crate::ignore_comments::IgnoreComment;
 use crate::load::load_with_source_among;
-use crate::parsed_plan::{Instance, Kind, ParsedPlan};
+use crate::parsed_plan::{IgnoreComment, Instance, Kind, ParsedPlan};
 use crate::sensitive_names::hide_cluster_names;
-use crate::source::{Modules, Sources};
+use crate::source::{Modules, Sources, move_into};
 
 pub use mocks::note_on_malformed_ids;
 
@@ -88,16 +87,6 @@ impl Stack {
     fn resources(&self) -> impl Iterator<Item = &Instance> {
         let instances = self.plan.instances.iter();
         instances.filter(|instance| !instance.is_data)
-    }
-}
-
-/// Two stacks may each have a `main.tf`, so a file's path starts with its stack's folder.
-pub(crate) fn move_into(folder: &Path, span: &mut SourceSpan) {
-    let path: PathBuf = folder.join(&span.file);
-    let path: &Path = path.strip_prefix(".").unwrap_or(&path);
-    span.file = (path.to_string_lossy()).replace(std::path::MAIN_SEPARATOR, "/");
-    if let Some(call) = &mut span.called_at {
-        move_into(folder, call);
     }
 }
 

@@ -9,10 +9,11 @@ mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Manager, Rule, SecurityGroupId};
+use model::Manager;
 use terraform::hcl::{Body, Expression, block};
 use terraform::{Argument, Site, Sources};
 
+use self::rules::RuleKey;
 use super::fix::{Edit, NamedCluster, Paste};
 use super::record::Finding;
 
@@ -24,7 +25,7 @@ pub struct Writer<'a> {
     /// The blocks and their arguments that earlier remedies set for the first time. Later ones add to those.
     new_maps: BTreeSet<(String, String)>,
     /// The rules that earlier remedies add, each with the id of its finding.
-    rules: BTreeMap<(SecurityGroupId, Rule), &'static str>,
+    rules: BTreeMap<RuleKey, &'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,13 +1,13 @@
 //! Remedies that add security group rules, each written as the security group's other rules are.
 
-use model::{Direction, Family, Peer, SecurityGroupId, plain_address};
+use model::{Direction, Family, Peer, Rule, SecurityGroupId, Traffic, plain_address};
 use terraform::hcl::{Body, Expression, block};
 use terraform::{Argument, Site, Written};
 
 use super::settings::{add_to_object, has_key, takes_keys};
 use super::{Provider, Writer, paste, resource};
 use crate::finding::fix::{MAX_RULES_SHOWN, NewRule, Paste, RulePlace};
-use crate::finding::names::GroupName;
+use crate::finding::names::{GroupName, NamedRule};
 use crate::words::listed;
 
 const RULE_SET: &str = "eksward_security_group_rules";
@@ -29,6 +29,35 @@ enum Target {
     NewResource,
 }
 
+/// Equal for two rules that the same pasted text would create.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum RuleKey {
+    Object(SecurityGroupId, Rule),
+    /// In a module with several instances, one text creates a rule in each.
+    Text {
+        folder: Option<String>,
+        ends: [Option<String>; 2],
+        direction: Direction,
+        traffic: Traffic,
+    },
+}
+
+impl RuleKey {
+    fn of(site: &Site<'_>, new: &NewRule) -> Self {
+        let NamedRule { group, rule, .. } = &new.rule;
+        if !site.is_shared() {
+            return Self::Object(group.id.clone(), rule.clone());
+        }
+        Self::Text {
+            folder: site.folder().map(str::to_owned),
+            ends: [id_of(site, group, None), peer_of(site, new, None)]
+                .map(|end| Some(end?.to_string())),
+            direction: rule.direction,
+            traffic: rule.traffic,
+        }
+    }
+}
+
 impl Writer<'_> {
     pub(super) fn add_rules(
         &mut self,
@@ -36,7 +65,7 @@ impl Writer<'_> {
         id: &'static str,
         rules: &[NewRule],
     ) -> Option<Paste> {
-        let key = |new: &NewRule| (new.rule.group.id.clone(), new.rule.rule.clone());
+        let key = |new: &NewRule| RuleKey::of(site, new);
         // Pasting a rule twice would be an error of its own.
         let (given, missing): (Vec<&NewRule>, Vec<&NewRule>) = rules
             .iter()

@@ -332,6 +332,50 @@ fn in_the_users_own_module_a_remedy_uses_its_variables() {
         "{:#}",
         all[0]
     );
+
+    // An inline rule cannot use that variable if the cluster depends on the module's security group.
+    let output = "output \"group\" {\n  value = aws_security_group.nodes.id\n}\n";
+    workspace.write_file("nodes/main.tf", &(with_an_inline_rule(&module) + output));
+    let header = "resource \"aws_eks_cluster\" \"main\" {";
+    let cluster: String = (Case::default().plain()).must_replace(
+        header,
+        &format!("{header}\n  tags = {{ nodes = module.nodes.group }}"),
+    );
+    let all = findings(workspace.write(&(cluster + &call)));
+    assert!(
+        all[0]["id"] == "nodes-to-api" && !remedy(&all[0]).contains('\n'),
+        "{:#}",
+        all[0]
+    );
+}
+
+/// Each cluster has its own findings, but one pasted rule serves both.
+#[test]
+fn a_module_with_two_instances_gets_each_rule_once() {
+    let case = Case {
+        settings: vec![
+            ("name", "each.key"),
+            ("for_each", "{ blue = 1, green = 2 }"),
+        ],
+        inside: nodes_in_closed_groups(),
+        ..Case::default()
+    };
+    let module: String = (case.module().must_replace("variable \"for_each\" {}\n", ""))
+        .must_replace("= \"main\"", "= var.name");
+    let aws = Aws::sandbox();
+    let workspace = Workspace::new(Engine::OpenTofu, &aws, "");
+    std::fs::create_dir(workspace.path("cell")).unwrap();
+    workspace.write_file("cell/main.tf", &module);
+    workspace.write(&case.call("./cell".as_ref())).init();
+    let expected = [
+        "api-to-kubelet",
+        "api-to-webhook",
+        "cluster-dns",
+        "nodes-to-api",
+        "nodes-to-aws",
+        "nodes-to-endpoints",
+    ];
+    assert_remedies_work(&workspace, &expected);
 }
 
 #[test]

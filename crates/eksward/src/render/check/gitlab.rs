@@ -19,7 +19,7 @@ fn issue(finding: &Finding, files: &SourcePaths) -> Value {
     let address: &str = finding.subject.address();
     // GitLab drops an issue that has no path, and a live cluster has no file.
     let (path, line): (String, usize) = match Place::of(&finding.subject.provenance, files) {
-        Some(place) => (place.file.to_string_lossy().into_owned(), place.line()),
+        Some(place) => (place.path(), place.line()),
         None => (address.to_owned(), 1),
     };
     json!({

@@ -115,7 +115,7 @@ fn failed_if(fails: bool) -> TestResult {
 }
 
 fn file_of(subject: &Subject, files: &SourcePaths) -> Option<String> {
-    Place::of(&subject.provenance, files).map(|place| place.file.to_string_lossy().into_owned())
+    Place::of(&subject.provenance, files).map(|place| place.path())
 }
 
 impl TestCase {

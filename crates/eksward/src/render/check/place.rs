@@ -1,6 +1,6 @@
 //! Where a finding is, for the formats that point into a repository.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use model::{Provenance, SourceSpan};
 
@@ -31,6 +31,11 @@ impl<'a> Place<'a> {
             file: from_here(&files.base.join(&span.file)),
             span: Some(span),
         }
+    }
+
+    /// The file's path with forward slashes, which viewers expect on Windows too.
+    pub fn path(&self) -> String {
+        self.file.to_string_lossy().replace(MAIN_SEPARATOR, "/")
     }
 
     pub fn line(&self) -> usize {

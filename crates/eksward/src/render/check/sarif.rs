@@ -136,11 +136,13 @@ fn physical_location(place: &Place<'_>) -> Value {
         }),
         None => json!({ "startLine": 1 }),
     };
-    let scheme: &str = if place.file.is_absolute() {
-        "file://"
-    } else {
-        ""
+    let path: String = place.path();
+    let scheme: &str = match (place.file.is_absolute(), path.starts_with('/')) {
+        (false, _) => "",
+        (true, true) => "file://",
+        // It starts with a drive's letter.
+        (true, false) => "file:///",
     };
-    let path = percent_encode(place.file.as_os_str().as_encoded_bytes(), RESERVED);
+    let path = percent_encode(path.as_bytes(), RESERVED);
     json!({ "artifactLocation": { "uri": format!("{scheme}{path}") }, "region": region })
 }
