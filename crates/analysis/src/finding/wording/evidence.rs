@@ -51,6 +51,11 @@ fn all<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     listed(items, usize::MAX)
 }
 
+/// Such as `a or b`, for a sentence that says "no".
+fn any<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(" or ")
+}
+
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -73,7 +78,7 @@ impl fmt::Display for Evidence {
                 write!(f, "The NAT gateway sends traffic from {}.", all(addresses.iter().map(IpNet::addr)))
             }
             Self::NoRule { direction, groups } => {
-                write!(f, "No {direction} rule on {} allows this traffic.", all(groups))
+                write!(f, "No {direction} rule on {} allows this traffic.", any(groups))
             }
             Self::AllowedBy(rule) => write!(f, "The {} is allowed by this rule: {rule}.", rule.rule.direction),
             Self::PublicEndpointDoesNotServe => {
@@ -92,7 +97,7 @@ impl fmt::Display for Evidence {
             Self::OnlyClusterAdmitted(groups) => write!(
                 f,
                 "No rule on {} allows tcp 443 from outside the cluster.",
-                all(groups)
+                any(groups)
             ),
             Self::ClusterTag {
                 group,
