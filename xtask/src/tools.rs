@@ -48,7 +48,7 @@ impl Tools {
             .join("plugins/registry.terraform.io/hashicorp"))
     }
 
-    /// The same without symbols and debug information, as HashiCorp publishes it. An engine hashes the whole
+    /// The same without symbols and debug information. An engine hashes the whole
     /// binary on every command, so conda-forge's larger one would flatter eksward in a benchmark.
     pub fn stripped_aws_provider(&self) -> Result<PathBuf> {
         let original: PathBuf = self.aws_provider()?;

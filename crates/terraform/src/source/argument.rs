@@ -2,7 +2,7 @@
 
 use hcl_edit::expr::Expression;
 
-use super::part::{Content, Part};
+use super::part::{Content, Part, key_name};
 use super::{Found, Resource, Sources, variables_in};
 use crate::address::Key;
 
@@ -213,9 +213,7 @@ impl<'a> Found<'a> {
             None => Written::Absent,
             Some(Content::Value(Expression::Array(_))) => Written::List,
             Some(Content::Value(Expression::Object(object))) => {
-                let keys = object.iter().filter_map(|(key, _)| {
-                    (key.as_ident().map(|word| word.as_str())).or_else(|| key.as_expr()?.as_str())
-                });
+                let keys = object.iter().filter_map(|(key, _)| key_name(key));
                 Written::Object(keys.map(str::to_owned).collect())
             }
             Some(Content::Value(_)) => Written::Other,

@@ -35,18 +35,13 @@ impl Sources {
 impl<'a> Found<'a> {
     fn own_span(&self, path: &[&str]) -> Option<SourceSpan> {
         let (depth, part): (usize, Part<'_>) = match self.follow(path) {
-            Some(Followed { depth, block, path }) if !path.is_empty() => {
+            Some(Followed { depth, block, path }) => {
                 let path: Vec<&str> = path.iter().map(String::as_str).collect();
                 (depth, block.nearest(&path))
             }
-            Some(Followed { depth, block, .. }) => (depth, block),
-            // The plan deletes the resource, and its block is gone.
-            None if self.is_in_own_code() => {
-                let depth: usize = self.calls.len().checked_sub(1)?;
-                (depth, Part::of(self.call(depth)?))
-            }
             None => match self.part_of_call(path) {
                 Some(part) => (self.own_depth(), part),
+                // The plan deletes the resource, and its block or call is gone.
                 None => {
                     let depth: usize = self.own_depth().checked_sub(1)?;
                     (depth, Part::of(self.call(depth)?))

@@ -119,6 +119,14 @@ impl<'a> Part<'a> {
     }
 }
 
+/// None for a key that is computed.
+pub fn key_name(key: &ObjectKey) -> Option<&str> {
+    match key {
+        ObjectKey::Ident(word) => Some(word.as_str()),
+        ObjectKey::Expression(text) => text.as_str(),
+    }
+}
+
 /// Looks into an object, and into the objects that are arguments of `merge`, where the last one wins.
 fn entry<'a>(value: &'a Expression, name: &str) -> Option<(&'a ObjectKey, &'a Expression)> {
     let objects: Vec<&Expression> = match value {
@@ -127,12 +135,8 @@ fn entry<'a>(value: &'a Expression, name: &str) -> Option<(&'a ObjectKey, &'a Ex
         }
         other => vec![other],
     };
-    let is_named = |key: &ObjectKey| match key {
-        ObjectKey::Ident(word) => word.as_str() == name,
-        ObjectKey::Expression(text) => text.as_str() == Some(name),
-    };
     (objects.into_iter().rev().filter_map(Expression::as_object))
-        .find_map(|object| object.iter().find(|(key, _)| is_named(key)))
+        .find_map(|object| object.iter().find(|(key, _)| key_name(key) == Some(name)))
         .map(|(key, value)| (key, value.expr()))
 }
 

@@ -45,18 +45,16 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write(&mut self, finding: &Finding) -> Option<Paste> {
+        let edit: &Edit = finding.fix.edit.as_ref()?;
         let address: &str = finding.subject.address();
         let site: Site<'_> = self.sources.site(address);
-        match finding.fix.edit.as_ref()? {
+        match edit {
             Edit::Set { resource, settings } => settings::set(self.sources, resource, settings),
             Edit::AddTag {
                 resource,
                 key,
                 value,
-            } if !self.sources.site(resource).is_shared() => {
-                settings::add_tag(self.sources, resource, key, value)
-            }
-            Edit::AddTag { .. } => None,
+            } => settings::add_tag(self.sources, resource, key, value),
             Edit::RunMigrate { cluster } => access::run_migrate(cluster),
             _ if !site.takes_hcl() => None,
             Edit::AddRules(rules) => self.add_rules(&site, finding.id.name, rules),

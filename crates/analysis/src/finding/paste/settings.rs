@@ -1,7 +1,7 @@
 //! Remedies that change an argument of a resource, or the input of a module that sets it.
 
 use terraform::hcl::{Body, Expression};
-use terraform::{Argument, Sources, Written};
+use terraform::{Argument, Site, Sources, Written};
 
 use super::{around, paste};
 use crate::finding::fix::{Paste, Setting};
@@ -24,9 +24,11 @@ pub fn set(sources: &Sources, resource: &str, settings: &[Setting]) -> Option<Pa
 }
 
 pub fn add_tag(sources: &Sources, resource: &str, key: &str, value: &str) -> Option<Paste> {
-    // A module may give its input of tags to every resource, which would tag too many.
-    sources.site(resource).own_block(resource)?;
+    // The key names one cluster, so it cannot go into a module that serves several.
+    let site: Site<'_> = sources.site(resource);
+    site.own_block(resource).filter(|_| !site.is_shared())?;
     let tags: Argument = sources.argument(resource, &["tags"])?;
+    // A module may give its input of tags to every resource, which would tag too many.
     if tags.block.starts_with("module.") {
         return None;
     }
