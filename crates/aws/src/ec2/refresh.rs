@@ -14,6 +14,7 @@ impl Aws {
             return self.find_group(id).await;
         }
         let fetch = |ids: BTreeSet<SecurityGroupId>| async move {
+            self.read_rules_ahead(&ids);
             Ok(self
                 .find_groups(&ids)
                 .await?
@@ -21,19 +22,21 @@ impl Aws {
                 .map(|group| (group.id.clone(), group))
                 .collect())
         };
-        let group = self.refresh.groups.get(id, fetch).await?;
-        // Terraform refreshes the group's rule sets next, often one at a time, so they would not batch.
-        // It first decodes their state, which hides the time that this request takes.
-        if group.as_ref().is_some_and(|group| !group.rules.is_empty()) {
+        self.refresh.groups.get(id, fetch).await
+    }
+
+    /// Terraform refreshes a group's rule sets only after the group, and often one at a time. Asking for
+    /// the rules alongside the groups saves those round trips.
+    fn read_rules_ahead(&self, ids: &BTreeSet<SecurityGroupId>) {
+        for id in ids {
             self.refresh.rules.prefetch(id.clone());
-            let aws: Aws = self.clone();
-            tokio::spawn(async move {
-                let aws: &Aws = &aws;
-                let fetch = |ids| async move { aws.rules_by_group(&ids).await };
-                aws.refresh.rules.read_ahead(fetch).await;
-            });
         }
-        Ok(group)
+        let aws: Aws = self.clone();
+        tokio::spawn(async move {
+            let aws: &Aws = &aws;
+            let fetch = |ids| async move { aws.rules_by_group(&ids).await };
+            aws.refresh.rules.read_ahead(fetch).await;
+        });
     }
 
     /// [`Aws::observe_group`], in a request shared with other resources.

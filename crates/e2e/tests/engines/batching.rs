@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use crate::harness::{Aws, Engine, VPC, Workspace, access_set, entry, start_moto};
 
 under_both_engines!(groups_and_rule_sets_share_their_reads);
@@ -66,6 +68,26 @@ fn groups_and_rule_sets_share_their_reads(engine: Engine) {
         .run(&["plan"])
         .exits(1)
         .says("needs permission for ec2:DescribeSecurityGroupRules");
+}
+
+#[test]
+fn the_request_for_rules_does_not_wait_for_the_groups_reply() {
+    let aws = Aws::sandbox();
+    let workspace = benchmark(Engine::OpenTofu, &aws, VPC, 1);
+    // The plan ends at the refusal, so a request that came after the reply would never be sent.
+    aws.control("settings", json!({"latency_millis": 1000}));
+    aws.fault(
+        "DescribeSecurityGroups",
+        1,
+        403,
+        "UnauthorizedOperation",
+        "not you",
+    );
+    workspace
+        .run(&["plan"])
+        .exits(1)
+        .says("needs permission for ec2:DescribeSecurityGroups");
+    assert_eq!(counts(&aws)["DescribeSecurityGroupRules"], 1);
 }
 
 #[test]
