@@ -13,6 +13,7 @@ pub(crate) mod retry;
 mod session;
 pub(crate) mod transport;
 mod wait;
+pub(crate) mod xml;
 
 pub use assume_role::AssumeRole;
 pub use endpoints::Endpoints;

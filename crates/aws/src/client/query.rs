@@ -10,6 +10,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use aws_smithy_types::body::SdkBody;
 use model::Tags;
 
+use super::xml::Xml;
 use crate::error::{request_id, with_request_id};
 use crate::{Error, Result};
 
@@ -143,11 +144,11 @@ impl QueryClient {
                 |cause: String| Error::unreadable(&action, with_request_id(&cause, id));
             let reply = reply.map_err(|error| unreadable(error.to_string()))?;
             // Without this check, some other server's XML would read as an empty list.
-            return match reply.name.strip_suffix("Response") {
+            return match reply.name().strip_suffix("Response") {
                 Some(name) if name == query.action => Ok(reply),
                 _ => Err(unreadable(format!(
                     "it is a <{}> document; check the endpoint",
-                    reply.name
+                    reply.name()
                 ))),
             };
         }
@@ -197,79 +198,5 @@ impl QueryClient {
             request.header(name, value)
         });
         Ok(request.body(SdkBody::from(body))?.try_into()?)
-    }
-}
-
-/// An element of a reply.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Xml {
-    name: String,
-    text: String,
-    children: Vec<Xml>,
-}
-
-impl Xml {
-    pub fn parse(document: &str) -> std::result::Result<Self, roxmltree::Error> {
-        Ok(Self::from_node(
-            roxmltree::Document::parse(document.trim_start())?.root_element(),
-        ))
-    }
-
-    fn from_node(node: roxmltree::Node<'_, '_>) -> Self {
-        let children: Vec<Xml> = node
-            .children()
-            .filter(roxmltree::Node::is_element)
-            .map(Self::from_node)
-            .collect();
-        let text = if children.is_empty() {
-            node.text().unwrap_or_default()
-        } else {
-            ""
-        };
-        Self {
-            name: node.tag_name().name().to_owned(),
-            text: text.to_owned(),
-            children,
-        }
-    }
-
-    pub fn child(&self, name: &str) -> Option<&Xml> {
-        self.children.iter().find(|child| child.name == name)
-    }
-
-    /// The text of a child, unless it is missing or empty.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.child(name)
-            .map(Self::own_text)
-            .filter(|text| !text.is_empty())
-    }
-
-    pub fn own_text(&self) -> &str {
-        &self.text
-    }
-
-    pub fn owned(&self, name: &str) -> Option<String> {
-        self.text(name).map(str::to_owned)
-    }
-
-    pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
-        self.text(name)?.trim().parse().ok()
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.text(name)
-            .is_some_and(|text| text.trim().eq_ignore_ascii_case("true"))
-    }
-
-    pub fn items(&self, list: &str) -> std::slice::Iter<'_, Xml> {
-        self.child(list)
-            .map_or(&[][..], |list| &list.children)
-            .iter()
-    }
-
-    pub fn tags(&self) -> Tags {
-        self.items("tagSet")
-            .filter_map(|tag| Some((tag.owned("key")?, tag.owned("value").unwrap_or_default())))
-            .collect()
     }
 }

@@ -3,7 +3,8 @@
 use futures_util::future::BoxFuture;
 use model::Tags;
 
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Error, Result};
 
 /// EC2 refuses more values than this in a request's filters.

@@ -10,7 +10,8 @@ use model::{
 };
 
 use super::vpcs::zone;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 fn gateway(id: String, kind: GatewayKind) -> (GatewayId, Gateway) {

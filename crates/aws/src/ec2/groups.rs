@@ -9,7 +9,8 @@ use model::{Direction, Family, Peer, PrefixListId, Rule, SecurityGroupId, parse_
 use super::call::MAX_FILTER_VALUES;
 use super::permission::{traffic, with_permission};
 use super::types::{NewGroup, SecurityGroup};
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Deadline, Error, Result};
 
 /// How long a new group may take to show in every part of EC2.

@@ -9,7 +9,8 @@ use model::{
 };
 
 use super::types::LaunchTemplateVersion;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 fn settings(data: &Xml) -> TemplateSettings {

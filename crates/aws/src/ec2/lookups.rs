@@ -10,7 +10,8 @@ use model::{
 
 use super::call::MAX_FILTER_VALUES;
 use super::types::NetworkInterface;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 fn read_interface(item: &Xml) -> Option<NetworkInterface> {

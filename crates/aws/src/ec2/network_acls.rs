@@ -5,7 +5,8 @@ use model::{
     SubnetId, Traffic, parse_cidr,
 };
 
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 #[derive(Clone, Debug)]

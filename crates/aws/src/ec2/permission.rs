@@ -3,7 +3,8 @@
 use ipnet::IpNet;
 use model::{Declared, Peer, Protocol, Rule, Traffic};
 
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 
 pub(super) fn traffic(item: &Xml) -> Option<Traffic> {
     Some(Traffic::reported(

@@ -5,7 +5,8 @@ use model::{
     Unknown, parse_cidr,
 };
 
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 /// The elements that can hold a route's target. A route to an instance names its interface too.

@@ -10,7 +10,8 @@ use model::{
 
 use super::permission::{traffic, with_permission};
 use super::types::GroupState;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Error, Result};
 
 const LOAD_BALANCER_GROUP_PREFIX: &str = "k8s-elb-";

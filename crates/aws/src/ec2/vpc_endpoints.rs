@@ -8,7 +8,8 @@ use model::{
 };
 
 use super::types::VpcEndpointState;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 #[derive(Clone, Debug)]

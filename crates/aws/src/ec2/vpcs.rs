@@ -9,7 +9,8 @@ use model::{
 };
 
 use super::call::MAX_FILTER_VALUES;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Error, Result};
 
 /// EC2 reports this in place of an id for a VPC that has no DHCP options.

@@ -10,7 +10,8 @@ use model::{
 };
 
 use crate::client::adaptive_limit::MAX_CONCURRENT_READS;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Error, Result, redacted};
 
 /// A page of ListRoles is large, so one is requested only if it could save this many single lookups.

@@ -11,7 +11,8 @@ use percent_encoding::percent_decode_str;
 
 use super::principals::obstacle;
 use crate::client::adaptive_limit::MAX_CONCURRENT_READS;
-use crate::client::query::{Query, Xml};
+use crate::client::query::Query;
+use crate::client::xml::Xml;
 use crate::{Aws, Result};
 
 impl Aws {
