@@ -32,13 +32,10 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static
 
     // Terraform's certificates use P-521, which the `ring` crate does not support.
     let mut crypto = aws_lc_rs::default_provider();
-    // The engines send keys for these two at once. rustls would rather ask for a P-384 key, which
-    // costs a round trip and slow arithmetic. TLS 1.3 requires P-256 of every client.
-    crypto.kx_groups = vec![
-        kx_group::X25519MLKEM768,
-        kx_group::X25519,
-        kx_group::SECP256R1,
-    ];
+    // The engines send an X25519 key at once. rustls would rather ask for a P-384 key or use ML-KEM.
+    // Both are slower, and this connection never leaves the machine. TLS 1.3 requires P-256 of every
+    // client.
+    crypto.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
     let crypto = Arc::new(crypto);
     let verifier = PinnedClient {
         client,
@@ -49,6 +46,8 @@ pub fn acceptor(client_pem: &str) -> Result<(TlsAcceptor, CertificateDer<'static
         .with_client_cert_verifier(Arc::new(verifier))
         .with_single_cert(vec![certificate.clone()], key.into())?;
     config.alpn_protocols = vec![b"h2".to_vec()];
+    // An engine never resumes a session.
+    config.send_tls13_tickets = 0;
     Ok((Arc::new(config).into(), certificate))
 }
 

@@ -77,7 +77,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn field(&self, key: &str) -> Self {
-        self.child(key, format!("{}.{key}", self.path))
+        self.child(key, [&self.path, ".", key].concat())
     }
 
     fn child(&self, key: &str, path: String) -> Self {
@@ -119,11 +119,13 @@ impl<'a> Node<'a> {
     /// Whether this is an object with only the allowed keys. If not, an error is recorded and the
     /// caller should stop, because further errors would probably follow from the misspelling.
     pub fn has_shape(&self, shape: &Shape) -> bool {
-        let listing = shape.keys.join(", ");
+        let listing = || shape.keys.join(", ");
         let Some(keys) = self.keys() else {
             self.refuse(format!(
-                "The value is {}. {} must be an object, in braces, with the keys {listing}.",
-                self.value, shape.noun
+                "The value is {}. {} must be an object, in braces, with the keys {}.",
+                self.value,
+                shape.noun,
+                listing()
             ));
             return false;
         };
@@ -141,9 +143,10 @@ impl<'a> Node<'a> {
                 .or_else(|| likely_spelling(key, shape.keys))
                 .map(|ours| format!(" Did you mean {ours:?}?"));
             self.field(key).refuse(format!(
-                "{} has no key {key:?}.{}\nThe valid keys are: {listing}.",
+                "{} has no key {key:?}.{}\nThe valid keys are: {}.",
                 shape.noun,
-                hint.unwrap_or_default()
+                hint.unwrap_or_default(),
+                listing()
             ));
         }
         unknown_keys.is_empty()
