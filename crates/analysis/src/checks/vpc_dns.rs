@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use model::{Cluster, Known, Network, Provenance, Vpc, VpcId};
+use model::{Cluster, DhcpOptions, Known, Network, Provenance, Vpc, VpcContents, VpcId};
 
-use super::context::Context;
+use super::context::{ClusterContext, Context};
 use super::findings::{Check, Findings};
-use crate::finding::evidence::Evidence;
+use crate::finding::evidence::{Evidence, Rescue};
 use crate::finding::fix::Fix;
 use crate::finding::id::{FindingId, Severity};
 use crate::finding::subject::Subject;
@@ -25,10 +25,11 @@ const QUESTION: &str = "the VPC's DNS settings suit the cluster";
 
 fn run(context: &Context<'_>, findings: &mut Findings) {
     let network: &Network = &context.after.network;
-    let mut by_vpc: BTreeMap<&VpcId, Vec<&Cluster>> = BTreeMap::new();
-    for cluster in context.after.clusters.values() {
+    let mut by_vpc: BTreeMap<&VpcId, Vec<&ClusterContext<'_>>> = BTreeMap::new();
+    for of_cluster in &context.clusters {
+        let cluster: &Cluster = of_cluster.cluster;
         match &cluster.vpc {
-            Ok(id) => by_vpc.entry(id).or_default().push(cluster),
+            Ok(id) => by_vpc.entry(id).or_default().push(of_cluster),
             Err(unknown)
                 if !unknown.is_missing_from_input()
                     && network.vpcs.values().any(has_unusual_dns) =>
@@ -48,7 +49,9 @@ fn run(context: &Context<'_>, findings: &mut Findings) {
                 network,
                 id,
                 vpc,
-                clusters,
+                clusters: clusters.iter().map(|context| context.cluster).collect(),
+                may_have_unseen_options: (clusters.iter())
+                    .any(|cluster| runs_without_a_resolver(cluster, id)),
             };
             check.check_attributes(findings);
             check.check_dhcp_options(findings);
@@ -65,11 +68,31 @@ fn has_unusual_dns(vpc: &Vpc) -> bool {
             .is_ok_and(|options| options.provenance.is_some())
 }
 
+/// The inputs show no resolver that answers, and the cluster has nodes all the same. Then another
+/// configuration has probably given the VPC DHCP options with DNS servers of its own.
+fn runs_without_a_resolver(context: &ClusterContext<'_>, id: &VpcId) -> bool {
+    let shows_no_resolver = |network: &Network| {
+        network.vpcs.get(id).is_some_and(|vpc| {
+            vpc.has_dns_support == Ok(false)
+                && vpc.contents != VpcContents::Read
+                && vpc.dhcp_options == Ok(DhcpOptions::of_new_vpc())
+        })
+    };
+    shows_no_resolver(context.network)
+        && match context.earlier {
+            Some(earlier) => {
+                shows_no_resolver(earlier.network) && earlier.cluster.pools().next().is_some()
+            }
+            None => context.running_pools().next().is_some(),
+        }
+}
+
 struct VpcCheck<'a> {
     network: &'a Network,
     id: &'a VpcId,
     vpc: &'a Vpc,
     clusters: Vec<&'a Cluster>,
+    may_have_unseen_options: bool,
 }
 
 impl VpcCheck<'_> {
@@ -92,7 +115,11 @@ impl VpcCheck<'_> {
             findings
                 .add(subject, message, fix)
                 .caused_by("enable_dns_support")
-                .only_warns_if(!uses_amazons_resolver);
+                .because(
+                    (self.may_have_unseen_options)
+                        .then_some(Evidence::MayBeRescued(Rescue::DhcpOptionsElsewhere)),
+                )
+                .only_warns_if(!uses_amazons_resolver || self.may_have_unseen_options);
         } else if has_hostnames == Some(false) {
             let message: String = format!(
                 "enable_dns_hostnames is off, but EKS requires it. The nodes of {} may be unable to register, or to find the private endpoint.",

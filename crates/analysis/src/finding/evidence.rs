@@ -193,6 +193,8 @@ pub enum Rescue {
     MayHaveNoNodes,
     /// The nodes joined although the inputs show no way, so something else may have made one.
     AlreadyRunning,
+    /// The nodes joined although the inputs show no DNS server that answers.
+    DhcpOptionsElsewhere,
     /// The role is known only from state, which may be older than an attachment.
     PolicyElsewhere,
     /// The role's user exists, and the plan takes nothing from it.

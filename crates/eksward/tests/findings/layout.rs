@@ -235,6 +235,36 @@ fn dhcp_options_need_a_domain_and_amazons_resolver() {
 }
 
 #[test]
+fn nodes_that_run_without_amazons_resolver_suggest_dhcp_options_in_another_stack() {
+    let error = "error vpc-dns aws_vpc.main + aws_eks_cluster.main";
+    let turned_off = |plan: Plan| plan.set(VPC, "enable_dns_support", false);
+    turned_off(healthy())
+        .applied()
+        .gives(&["warning vpc-dns aws_vpc.main + aws_eks_cluster.main"])
+        .says("another configuration may give the VPC DHCP options");
+    turned_off(healthy().applied()).gives(&[error]);
+    turned_off(healthy().without(NODES))
+        .applied()
+        .with(NODES, healthy().resources()[NODES].clone())
+        .gives(&[error]);
+
+    let association = "aws_vpc_dhcp_options_association.own";
+    let with_options = |server: &str| {
+        turned_off(healthy())
+            .with(
+                "aws_vpc_dhcp_options.own",
+                json!({"id": "dopt-1", "domain_name": "corp.example", "domain_name_servers": [server]}),
+            )
+            .with(association, json!({"vpc_id": "vpc-1", "dhcp_options_id": "dopt-1"}))
+            .applied()
+    };
+    with_options("AmazonProvidedDNS").gives(&[error]);
+    with_options("10.8.0.53")
+        .without(association)
+        .gives(&[error]);
+}
+
+#[test]
 fn rules_for_nodes_on_a_group_that_no_node_carries_are_reported() {
     let with_spare = |rule| {
         Plan::new_cluster()

@@ -279,6 +279,7 @@ impl fmt::Display for Rescue {
             Self::RunsWithout => f.write_str("The role is in use already and no plan removes these actions, so the actions may not be needed."),
             Self::GrantElsewhere => f.write_str("The key exists already, and may have a grant that eksward cannot see."),
             Self::EntryElsewhere => f.write_str("Another configuration may give the role an access entry or an aws-auth mapping."),
+            Self::DhcpOptionsElsewhere => f.write_str("Nodes already exist with this setting, so another configuration may give the VPC DHCP options with other DNS servers. --live would show them."),
             Self::AlreadyRunning => f.write_str(
                 "Nodes already exist in that subnet, so another configuration may provide a route or VPC endpoints. --live would show them.",
             ),
