@@ -28,7 +28,7 @@ pub use address::{Key, Step, without_keys};
 pub use error::Error;
 pub use extract::extract;
 pub use limits::{MAX_BYTES, MAX_NESTING};
-pub use load::{load, load_in_workspace, load_with_modules};
+pub use load::{load, load_with_modules};
 pub use parsed_plan::{
     Action, IgnoreComment, IgnoredInput, Instance, Kind, Note, NoteKind, ParsedPlan,
 };

@@ -20,19 +20,11 @@ use crate::source::Modules;
 /// `source_dir` is the root module's folder. Without it, the current folder is tried. A saved plan
 /// brings its own source and needs the folder only for the files that the source reads. State needs none.
 pub fn load(bytes: &[u8], source_dir: Option<&Path>) -> Result<ParsedPlan, Error> {
-    load_in_workspace(bytes, source_dir, None)
+    Ok(load_with_modules(bytes, source_dir, None)?.0)
 }
 
-/// `workspace` is the one that the plan was made in. A saved plan's own record of it comes first.
-pub fn load_in_workspace(
-    bytes: &[u8],
-    source_dir: Option<&Path>,
-    workspace: Option<&str>,
-) -> Result<ParsedPlan, Error> {
-    Ok(load_with_modules(bytes, source_dir, workspace)?.0)
-}
-
-/// Also returns the source that was read, for a report to point into.
+/// Also returns the source that was read, for a report to point into. `workspace` is the one that the
+/// plan was made in. A saved plan's own record of it comes first.
 pub fn load_with_modules(
     bytes: &[u8],
     source_dir: Option<&Path>,

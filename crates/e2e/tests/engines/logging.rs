@@ -1,25 +1,10 @@
 //! The provider's lines in the engine's log, and a command's progress on a terminal.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::harness::{Aws, Engine, Workspace, binary, cluster, python};
+use crate::harness::{Aws, Engine, Workspace, cluster, on_a_terminal};
 
 under_both_engines!(the_engine_logs_calls_retries_waits_and_guards_at_their_levels);
-
-/// Runs a command with a terminal as its standard error, and prints what the terminal received.
-const ON_A_TERMINAL: &str = r#"
-import json, os, pty, subprocess, sys
-terminal, far_end = pty.openpty()
-command = subprocess.Popen(sys.argv[2:], env=dict(json.loads(sys.argv[1])), stdout=subprocess.DEVNULL, stderr=far_end)
-os.close(far_end)
-shown = b""
-try:
-    while part := os.read(terminal, 4096):
-        shown += part
-except OSError:
-    pass
-print(json.dumps({"status": command.wait(), "shown": shown.decode()}))
-"#;
 
 /// The lines that came from eksward, as the engine wrote them.
 fn provider_lines(workspace: &Workspace) -> Vec<String> {
@@ -119,13 +104,8 @@ fn a_command_that_waits_shows_for_what_on_a_terminal_and_erases_it() {
         "faults",
         json!({"operation": "DescribeCluster", "delay_millis": 4000}),
     );
-    let environment: String = json!(aws.environment).to_string();
-    let run: Value = python(
-        ON_A_TERMINAL,
-        &[&environment, binary(), "access", "--cluster", "main"],
-    );
-    assert_eq!(run["status"], 0);
-    let shown: &str = run["shown"].as_str().unwrap();
+    let (status, shown) = on_a_terminal(&aws.eksward(&["access", "--cluster", "main"]), "stderr");
+    assert_eq!(status, 0);
     assert!(
         shown.contains(&format!("Waiting for {} (2 s)", aws.url)),
         "{shown:?}"

@@ -120,7 +120,9 @@ fn a_saved_plan_knows_its_workspace_and_reads_files_only_beside_its_own_source()
         let tags = |source: &Path| -> Value {
             let bytes: Vec<u8> = fs::read(fixture("syntax").join(name)).unwrap();
             let plan: ParsedPlan =
-                eksward_terraform::load_in_workspace(&bytes, Some(source), Some("other")).unwrap();
+                eksward_terraform::load_with_modules(&bytes, Some(source), Some("other"))
+                    .unwrap()
+                    .0;
             after(&plan, "aws_security_group.tagged")
                 .get("tags")
                 .clone()

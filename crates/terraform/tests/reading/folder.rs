@@ -44,7 +44,8 @@ impl Folder {
         .concat();
         let plan: String =
             json!({ "format_version": "1.2", "resource_changes": changes }).to_string();
-        eksward_terraform::load_in_workspace(plan.as_bytes(), Some(&self.root()), workspace)
+        eksward_terraform::load_with_modules(plan.as_bytes(), Some(&self.root()), workspace)
+            .map(|(plan, _)| plan)
             .unwrap()
     }
 

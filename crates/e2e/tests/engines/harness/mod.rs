@@ -8,6 +8,7 @@ mod aws;
 mod config;
 mod journey;
 pub mod kubernetes;
+mod terminal;
 mod tools;
 mod workspace;
 
@@ -20,6 +21,7 @@ pub use self::aws::Aws;
 pub use account::Account;
 pub use config::{BASTION, CI, access_set, admin_entry, cluster, entry, node_group, rule_set};
 pub use journey::Journey;
+pub use terminal::on_a_terminal;
 pub use tools::{Engine, binary, eksward, python, start_moto, tool};
 pub use workspace::{REQUIRED_PROVIDERS, Workspace, mirror};
 

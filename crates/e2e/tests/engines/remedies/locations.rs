@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use testkit::{MustReplace, assert_says, samples};
 
 use super::{findings, published_module};
-use crate::harness::{Aws, Engine, Workspace, binary, python, tool};
+use crate::harness::{Aws, Engine, Workspace, eksward, on_a_terminal, python, tool};
 
 const MODULE: &str = r#"
 variable "ranges" {}
@@ -51,22 +51,6 @@ module "eks" {
 }
 "#;
 
-/// Runs a command in a folder with a terminal as its standard output, and prints what the terminal received.
-const ON_A_TERMINAL: &str = r#"
-import json, os, pty, subprocess, sys
-terminal, far_end = pty.openpty()
-command = subprocess.Popen(sys.argv[2:], cwd=sys.argv[1], env={"NO_COLOR": "1", "EKSWARD_TODAY": "2026-12-01"}, stdout=far_end)
-os.close(far_end)
-shown = b""
-try:
-    while part := os.read(terminal, 4096):
-        shown += part
-except OSError:
-    pass
-command.wait()
-print(json.dumps(shown.decode()))
-"#;
-
 const AGAINST_THE_SCHEMA: &str = r#"
 import json, sys, jsonschema
 schema, report = (json.load(open(path)) for path in sys.argv[1:])
@@ -74,13 +58,14 @@ print(json.dumps([error.message for error in jsonschema.Draft7Validator(schema).
 "#;
 
 /// The report, with one space for each run of white space.
-fn on_a_terminal(workspace: &Workspace) -> String {
-    let folder = workspace.path("");
-    let shown = python(
-        ON_A_TERMINAL,
-        &[folder.to_str().unwrap(), binary(), "check", "saved"],
-    );
-    Vec::from_iter(shown.as_str().unwrap().split_whitespace()).join(" ")
+fn report_on_a_terminal(workspace: &Workspace) -> String {
+    let mut check = eksward(&["check", "saved"]);
+    check
+        .current_dir(workspace.path(""))
+        .env("NO_COLOR", "1")
+        .env("EKSWARD_TODAY", "2026-12-01");
+    let (_, shown) = on_a_terminal(&check, "stdout");
+    Vec::from_iter(shown.split_whitespace()).join(" ")
 }
 
 /// The text of the line that the finding with this id points at.
@@ -115,7 +100,7 @@ fn a_finding_points_at_the_input_or_key_and_a_terminal_shows_no_secret() {
         "kubernetes_groups = [\"workers\"]"
     );
 
-    let shown: String = on_a_terminal(&workspace);
+    let shown: String = report_on_a_terminal(&workspace);
     assert_says(
         &shown,
         "| ranges = [\"0.0.0.0/0\"] ... | ^^^^^^^^^^^^^^^^^^^^^^^ ",
@@ -137,7 +122,7 @@ fn a_finding_points_at_the_input_or_key_and_a_terminal_shows_no_secret() {
         .must_replace("[\"workers\"]", "[\"workers\", sensitive(\"hunter2\")]")
         .must_replace("\"0.0.0.0/0\"", "\"0.0.0.0/0\", sensitive(\"9.9.9.9/32\")");
     findings(workspace.write(&marked));
-    let shown: String = on_a_terminal(&workspace);
+    let shown: String = report_on_a_terminal(&workspace);
     assert_says(&shown, "| release = ... |");
     assert!(
         !shown.contains("hunter2") && !shown.contains("9.9.9.9"),
@@ -150,7 +135,7 @@ fn a_finding_points_at_the_input_or_key_and_a_terminal_shows_no_secret() {
         .must_replace("var.release", "nonsensitive(var.release)");
     std::fs::write(module.path().join("main.tf"), unmarking).unwrap();
     findings(workspace.write(&call));
-    assert_says(&on_a_terminal(&workspace), "| release = ... |");
+    assert_says(&report_on_a_terminal(&workspace), "| release = ... |");
 }
 
 #[test]
