@@ -87,8 +87,9 @@ fn plans_beneath(top: &Path) -> Result<Vec<(PathBuf, Option<PathBuf>)>> {
     }
     ensure!(
         !plans.is_empty(),
-        "the folder {} has no tfplan.tfplan or tfplan.json beneath it, outside Terragrunt's cache; write them with \
-         `terragrunt run --all plan --out-dir DIR`, or give the plans and states as files",
+        "the folder {} has no tfplan.tfplan or tfplan.json beneath it, outside Terragrunt's cache. eksward reads \
+         plans and state, not .tf files alone. Run `tofu plan -out=tfplan` or `terraform plan -out=tfplan`, and give \
+         that file. With Terragrunt, run `terragrunt run --all plan --out-dir DIR`, and give DIR",
         top.display()
     );
     Ok(plans)
