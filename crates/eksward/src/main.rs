@@ -101,7 +101,7 @@ async fn run() -> anyhow::Result<ExitCode> {
     // A provisioner may run a command in Terraform's environment, so any argument means a command.
     if tfplugin::started_by_engine() && std::env::args_os().len() == 1 {
         logging::start_for_provider();
-        tfplugin::serve(Arc::new(provider::Eksward::default())).await?;
+        tfplugin::serve(|| Arc::new(provider::Eksward::default())).await?;
         // The engine waits for this exit three times in a plan, and no task is left that must finish.
         std::process::exit(0);
     }

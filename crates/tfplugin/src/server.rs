@@ -30,7 +30,7 @@ pub fn started_by_engine() -> bool {
 }
 
 /// Serves the provider until Terraform shuts it down or exits.
-pub async fn serve(provider: Arc<dyn Provider>) -> Result<(), ServeError> {
+pub async fn serve(new_provider: impl FnOnce() -> Arc<dyn Provider>) -> Result<(), ServeError> {
     if std::env::var("PLUGIN_PROTOCOL_VERSIONS")
         .is_ok_and(|offered| !offered.split(',').any(|version| version == "6"))
     {
@@ -44,6 +44,8 @@ pub async fn serve(provider: Arc<dyn Provider>) -> Result<(), ServeError> {
     let address: String = listener.handshake_fields()?;
     let certificate = BASE64_STANDARD_NO_PAD.encode(certificate);
     writeln!(std::io::stdout(), "1|6|{address}|grpc|{certificate}")?;
+    // The engine prepares its TLS handshake meanwhile.
+    let provider: Arc<dyn Provider> = new_provider();
 
     let shutdown = CancellationToken::new();
     let mut orphaned = std::pin::pin!(engine_exit());

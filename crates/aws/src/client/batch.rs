@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::Result;
@@ -20,6 +21,8 @@ pub(crate) struct Batch<K, V> {
     /// Held while a request is under way.
     request_lock: tokio::sync::Mutex<()>,
     queue: Mutex<Queue<K, V>>,
+    /// Wakes the caller that is about to send, whose request may now be full.
+    has_new_read: Notify,
 }
 
 #[derive(Debug)]
@@ -51,6 +54,7 @@ impl<K: Ord + Clone, V> Batch<K, V> {
             max_keys,
             request_lock: tokio::sync::Mutex::default(),
             queue: Mutex::new(queue),
+            has_new_read: Notify::new(),
         }
     }
 
@@ -81,6 +85,7 @@ impl<K: Ord + Clone, V> Batch<K, V> {
     {
         let mut answer = self.queue().take_or_wait(key);
         if answer.is_none() {
+            self.has_new_read.notify_one();
             let _request = self.request_lock.lock().await;
             answer = self.queue().take_or_wait(key);
             if answer.is_none() {
@@ -107,7 +112,8 @@ impl<K: Ord + Clone, V> Batch<K, V> {
             if keys.len() == self.max_keys || last_joined.elapsed() >= BATCH_WINDOW {
                 break keys;
             }
-            tokio::time::sleep_until(last_joined + BATCH_WINDOW).await;
+            let new_read = self.has_new_read.notified();
+            _ = tokio::time::timeout_at(last_joined + BATCH_WINDOW, new_read).await;
         };
         let reply = fetch(keys.clone()).await;
         self.queue().record_reply(keys, reply);
@@ -167,6 +173,7 @@ mod tests {
     use super::*;
     use crate::Error;
 
+    const LATENCY: Duration = Duration::from_millis(30);
     const ABSENT: u32 = 404;
     const UNREADABLE: u32 = 400;
     const OVERLOADS: u32 = 503;
@@ -190,7 +197,7 @@ mod tests {
                 .lock()
                 .unwrap()
                 .push(keys.iter().copied().collect());
-            tokio::time::sleep(Duration::from_millis(30)).await;
+            tokio::time::sleep(LATENCY).await;
             if keys.contains(&UNREADABLE) {
                 return Err(Error::unreadable("Double", "it is odd"));
             }
@@ -246,6 +253,13 @@ mod tests {
             [0, 2, 4, 6].map(Some)
         );
         assert_eq!(server.requests(), [vec![0, 1, 2, 3]]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_full_request_is_sent_at_once() {
+        let (server, start) = (Doubler::new(), Instant::now());
+        server.all(&[1, 2, 3, 4]).await;
+        assert_eq!(start.elapsed(), LATENCY);
     }
 
     #[tokio::test(start_paused = true)]

@@ -7,8 +7,10 @@ use model::{LiveRule, SecurityGroupId};
 use super::types::SecurityGroup;
 use crate::client::batch::Batch;
 
+/// The engines refresh ten resources at a time by default, so a request with ten has no other to wait for.
+const GROUPS_AT_ONCE: usize = 10;
 /// At the default quota, this many groups have about a thousand rules, which bounds the size of a reply.
-const GROUPS_AT_ONCE: usize = 16;
+const RULE_LISTS_AT_ONCE: usize = 16;
 
 #[derive(Debug)]
 pub(crate) struct RefreshCache {
@@ -22,7 +24,7 @@ impl Default for RefreshCache {
     fn default() -> Self {
         Self {
             groups: Batch::of_at_most(GROUPS_AT_ONCE),
-            rules: Batch::of_at_most(GROUPS_AT_ONCE),
+            rules: Batch::of_at_most(RULE_LISTS_AT_ONCE),
             is_over: AtomicBool::new(false),
         }
     }
