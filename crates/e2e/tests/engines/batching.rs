@@ -57,13 +57,7 @@ fn groups_and_rule_sets_share_their_reads(engine: Engine) {
         .says("group[3] will be created")
         .says("rules[7] will be updated");
 
-    aws.fault(
-        "DescribeSecurityGroupRules",
-        1000,
-        403,
-        "UnauthorizedOperation",
-        "not you",
-    );
+    aws.deny_in_ec2("DescribeSecurityGroupRules", 1000);
     workspace
         .run(&["plan"])
         .exits(1)
@@ -76,13 +70,7 @@ fn the_request_for_rules_does_not_wait_for_the_groups_reply() {
     let workspace = benchmark(Engine::OpenTofu, &aws, VPC, 1);
     // The plan ends at the refusal, so a request that came after the reply would never be sent.
     aws.control("settings", json!({"latency_millis": 1000}));
-    aws.fault(
-        "DescribeSecurityGroups",
-        1,
-        403,
-        "UnauthorizedOperation",
-        "not you",
-    );
+    aws.deny_in_ec2("DescribeSecurityGroups", 1);
     workspace
         .run(&["plan"])
         .exits(1)

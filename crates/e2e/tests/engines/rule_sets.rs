@@ -166,13 +166,7 @@ fn a_failed_addition_keeps_the_old_rules_and_taints_nothing(engine: Engine) {
         &aws,
         &rule_set("main", &group, "", &[&from_ten("a", 80), out]),
     );
-    aws.fault(
-        "AuthorizeSecurityGroupEgress",
-        1,
-        403,
-        "UnauthorizedOperation",
-        "not authorized",
-    );
+    aws.deny_in_ec2("AuthorizeSecurityGroupEgress", 1);
     workspace
         .apply_fails()
         .says("needs permission for ec2:AuthorizeSecurityGroupEgress");

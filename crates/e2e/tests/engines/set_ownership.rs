@@ -247,13 +247,7 @@ fn a_create_that_failed_carries_on_and_removes_what_it_no_longer_declares(engine
         "",
         &[&entry("karpenter", ""), &admin_entry("platform")],
     );
-    it.aws.fault(
-        "AuthorizeSecurityGroupEgress",
-        1,
-        403,
-        "UnauthorizedOperation",
-        "denied",
-    );
+    it.aws.deny_in_ec2("AuthorizeSecurityGroupEgress", 1);
     it.aws.fault(
         "AssociateAccessPolicy",
         1,
@@ -273,8 +267,7 @@ fn a_create_that_failed_carries_on_and_removes_what_it_no_longer_declares(engine
 
 fn a_set_whose_id_could_not_be_tagged_finishes_in_the_next_apply(engine: Engine) {
     let it = Platform::new(0);
-    it.aws
-        .fault("CreateTags", 1, 403, "UnauthorizedOperation", "denied");
+    it.aws.deny_in_ec2("CreateTags", 1);
     it.aws
         .fault("TagResource", 1, 403, "AccessDeniedException", "denied");
     let workspace = Workspace::new(engine, &it.aws, &it.sets("main", ""));
@@ -346,8 +339,7 @@ fn a_caller_that_may_not_remove_tags_can_still_hand_over(engine: Engine) {
     let it = Platform::new(0);
     let old = Workspace::applied(engine, &it.aws, &it.sets("main", ""));
     let new = Workspace::applied(engine, &it.aws, &it.sets("main", "name = \"platform\""));
-    it.aws
-        .fault("DeleteTags", 100, 403, "UnauthorizedOperation", "denied");
+    it.aws.deny_in_ec2("DeleteTags", 100);
     it.aws
         .fault("UntagResource", 100, 403, "AccessDeniedException", "denied");
     old.destroy();

@@ -88,6 +88,11 @@ impl Aws {
         );
     }
 
+    /// Refuses an operation as EC2 does when the caller lacks the permission.
+    pub fn deny_in_ec2(&self, operation: &str, times: u32) {
+        self.fault(operation, times, 403, "UnauthorizedOperation", "denied");
+    }
+
     /// Makes the next such write take effect, and then fail with a 500.
     pub fn lose_reply(&self, operation: &str) {
         self.control("faults", json!({"operation": operation, "times": 1, "status": 500, "code": "InternalError", "message": "lost", "after_effect": true}));
